@@ -1,0 +1,72 @@
+# shellcheck shell=bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Shared by the scripts that prepare the build and test environment.
+
+set -euo pipefail
+
+# shellcheck disable=SC2034 # read by the scripts that source this file
+TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+CACHE=${RPCRDMA_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rpcrdma}
+PATH=$PATH:/usr/sbin:/sbin
+mkdir -p "$CACHE"
+
+say() {
+	echo "== $*" >&2
+}
+
+die() {
+	echo "error: $*" >&2
+	exit 1
+}
+
+# A short name for a cache entry, from everything that it depends on (stdin).
+fingerprint() {
+	sha256sum | cut -c1-12
+}
+
+# Keeps other runs out of the cache entry $1 until this script ends.
+lock_entry() {
+	local fd
+	exec {fd}>"$1.lock"
+	flock "$fd"
+}
+
+# with_progress LABEL LOG COMMAND...: reports twice a minute, and shows the end of LOG on failure.
+with_progress() {
+	local label=$1 log=$2 start=$SECONDS reported=$SECONDS pid
+	shift 2
+	say "$label"
+	"$@" >"$log" 2>&1 </dev/null &
+	pid=$!
+	while kill -0 "$pid" 2>/dev/null; do
+		sleep 0.2
+		if ((SECONDS - reported >= 30)); then
+			reported=$SECONDS
+			echo "   $((SECONDS - start)) s: $(tail -n 1 "$log" | cut -c1-100)" >&2
+		fi
+	done
+	wait "$pid" && return
+	tail -n 30 "$log" >&2
+	die "$label: failed; the whole log is $log"
+}
+
+# The version of package $1 that apt would install.
+candidate_version() {
+	local version
+	version=$(LC_ALL=C apt-cache policy "$1" | awk '/Candidate:/ { print $2 }')
+	[[ -n $version && $version != '(none)' ]] || die "apt knows no package $1; run apt-get update"
+	echo "$version"
+}
+
+# unpack_packages DIR PACKAGE...: puts their files in DIR without installing them.
+unpack_packages() {
+	local dir=$1 deb
+	shift
+	mkdir -p "$dir/debs"
+	(cd "$dir/debs" && apt-get -o APT::Sandbox::User="$(id -un)" download "$@") || return
+	for deb in "$dir"/debs/*.deb; do
+		dpkg-deb -x "$deb" "$dir" || return
+	done
+	rm -r "$dir/debs"
+}
