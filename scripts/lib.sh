@@ -70,3 +70,11 @@ unpack_packages() {
 	done
 	rm -r "$dir/debs"
 }
+
+as_root() {
+	if ((EUID == 0)); then
+		"$@"
+	else
+		sudo "$@"
+	fi
+}

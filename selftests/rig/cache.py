@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Kernels, the root file system and module builds, which the shell scripts here make once."""
+
+import functools
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import check
+
+RIG = Path(__file__).resolve().parent
+TOP = RIG.parent.parent
+SERIES = os.environ.get("KERNEL") or "6.12"
+FLAVOURS = ("stock", "debug")
+
+
+def _make(script: str, *arguments: str | Path) -> Path:
+    result = subprocess.run([RIG / script, *arguments], stdout=subprocess.PIPE, text=True)
+    check(result.returncode == 0, f"{script} failed; its message is above")
+    return Path(result.stdout.strip())
+
+
+@functools.cache
+def rootfs() -> Path:
+    return _make("rootfs.sh")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    directory: Path
+
+    @property
+    def image(self) -> Path:
+        return self.directory / "vmlinuz"
+
+    @property
+    def headers(self) -> Path:
+        return self.directory / "build"
+
+    def boot_files(self) -> Path:
+        return _make("boot-files.sh", self.directory)
+
+    def build_module(self, destination: Path, *variables: str) -> Path:
+        """Puts the .ko files in destination, and returns the directory of the objects."""
+        return _make("build-module.sh", self.directory, destination, *variables)
+
+
+@functools.cache
+def kernel(flavour: str) -> Kernel:
+    return Kernel(_make(f"{flavour}-kernel.sh", SERIES))

@@ -1,0 +1,133 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""A host that is a QEMU guest of ours. Its only network is a socket to its peer."""
+
+import contextlib
+import json
+import os
+import re
+import socket
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import cache
+from .errors import check, wait_until
+from .host import Host
+
+CPUS = 2
+MEMORY_MIB = 1536
+BOOT_TIMEOUT = 300
+# Whatever ends the runner, even SIGKILL, ends these too.
+DIES_WITH_US = ["setpriv", "--pdeathsig", "KILL"]
+
+
+def _accelerator() -> list[str]:
+    flags = Path("/proc/cpuinfo").read_text()
+    if re.search(r"\b(vmx|svm)\b", flags) and os.access("/dev/kvm", os.R_OK | os.W_OK):
+        return ["-accel", "kvm", "-cpu", "host"]
+    # PCLMUL speeds up soft-RoCE's checksum; RDRAND saves sshd a wait for entropy.
+    return ["-accel", "tcg", "-cpu", "qemu64,+pclmulqdq,+ssse3,+sse4.1,+sse4.2,+rdrand"]
+
+
+class Guest(Host):
+    """Its sockets and logs are in directory, through which other processes can reach it too."""
+
+    def __init__(self, name: str, address: str, directory: Path) -> None:
+        # Every command shares one connection. Socket paths are relative, as they must be short.
+        super().__init__(name, address,
+                         ["-F", "/dev/null", "-S", f"./{name}.ssh", "-o", "ProxyCommand=false",
+                          "-o", "LogLevel=ERROR", f"root@{name}"], directory)
+        self.console = directory / f"{name}.console"
+        self._processes: list[subprocess.Popen[bytes]] = []
+
+    def _spawn(self, command: list[str], *sockets: socket.socket) -> None:
+        with self.console.open("ab") as log:
+            self._processes.append(subprocess.Popen(
+                DIES_WITH_US + command, cwd=self.directory, stdin=subprocess.PIPE, stdout=log,
+                stderr=log, pass_fds=[s.fileno() for s in sockets], start_new_session=True))
+
+    def power_on(self, kernel: cache.Kernel, link: socket.socket) -> None:
+        boot = kernel.boot_files()
+        options = ("console=ttyS0 quiet panic=-1 oops=panic sysrq_always_enabled log_buf_len=4M "
+                   "printk.devkmsg=on no_timer_check tsc=reliable mitigations=off "
+                   f"rig_name={self.name} rig_address={self.address}")
+        mac = "52:54:" + socket.inet_aton(self.address).hex(":")
+        self._monitor, monitor = socket.socketpair()
+        with monitor:
+            self._spawn([
+                "qemu-system-x86_64", "-nodefaults", "-display", "none", "-no-reboot",
+                *_accelerator(), "-m", str(MEMORY_MIB),
+                # Without ACPI, as on the debug kernel, only one CPU of each socket is found.
+                "-smp", f"{CPUS},sockets={CPUS}",
+                "-kernel", str(kernel.image), "-initrd", f"{boot}/initramfs", "-append", options,
+                "-drive", f"file={cache.rootfs()},format=raw,if=virtio,snapshot=on",
+                "-drive", f"file={boot}/modules.img,format=raw,if=virtio,readonly=on",
+                "-chardev", "stdio,id=console,mux=on,signal=off", "-serial", "chardev:console",
+                "-chardev", f"socket,id=monitor,fd={monitor.fileno()}",
+                "-mon", "monitor,mode=control",
+                "-chardev", f"socket,id=ssh,path={self.name}.port,server=on,wait=off",
+                "-device", "virtio-serial-pci", "-device", "virtserialport,chardev=ssh",
+                "-netdev", f"stream,id=link,addr.type=fd,addr.str={link.fileno()}",
+                "-device", f"virtio-net-pci,netdev=link,mac={mac},host_mtu=9000,romfile=",
+            ], link, monitor)
+        self._monitor.settimeout(60)
+        self._replies = self._monitor.makefile()
+        self._tell_qemu("qmp_capabilities")
+        self._spawn([
+            "ssh", "-F", "/dev/null", "-N", "-M", "-S", f"./{self.name}.ssh",
+            "-o", f"ProxyCommand=socat - UNIX-CONNECT:{self.name}.port",
+            "-o", "StrictHostKeyChecking=no", "-o", "UserKnownHostsFile=/dev/null",
+            "-o", "KexAlgorithms=curve25519-sha256", "-o", "BatchMode=yes",
+            "-o", "LogLevel=ERROR", f"root@{self.name}"])
+
+    def wait_for_boot(self) -> None:
+        def connected() -> bool:
+            check(all(process.poll() is None for process in self._processes),
+                  f"{self.name} did not boot:\n{self._console_tail()}")
+            return (self.directory / f"{self.name}.ssh").exists()
+
+        wait_until(connected, f"{self.name} to boot", BOOT_TIMEOUT)
+        check(self.number("nproc") == CPUS, f"{self.name} does not have {CPUS} CPUs")
+
+    def power_off(self) -> None:
+        while self._processes:
+            process = self._processes.pop()
+            process.kill()
+            process.communicate()
+        for suffix in ("ssh", "port"):
+            (self.directory / f"{self.name}.{suffix}").unlink(missing_ok=True)
+
+    def _tell_qemu(self, command: str, arguments: dict[str, str] | None = None) -> None:
+        request = {"execute": command, "arguments": arguments or {}}
+        with contextlib.suppress(ConnectionError):
+            self._monitor.sendall(json.dumps(request).encode())
+            for line in self._replies:
+                reply = json.loads(line)
+                check("error" not in reply, f"QEMU refused {command}: {reply}")
+                if "return" in reply:
+                    return
+        check(False, f"the QEMU of {self.name} has ended:\n{self._console_tail()}")
+
+    @contextlib.contextmanager
+    def capture(self, pcap: Path) -> Iterator[None]:
+        """Records the link, in both directions."""
+        name = f"capture{time.monotonic_ns()}"
+        self._tell_qemu("object-add", {"qom-type": "filter-dump", "id": name, "netdev": "link",
+                                       "file": str(pcap.resolve())})
+        yield
+        self._tell_qemu("object-del", {"id": name})
+
+    def _console_tail(self) -> str:
+        return "\n".join(self.console.read_text(errors="replace").splitlines()[-300:])
+
+    def post_mortem(self) -> str:
+        """Goes through the serial console, which works when the guest can run no command."""
+        keyboard = self._processes[0].stdin if self._processes else None
+        if keyboard:
+            # Ctrl-A b makes QEMU send a break; the next key is then a SysRq.
+            for keys in (b"\x01b", b"w"):
+                with contextlib.suppress(BrokenPipeError):
+                    os.write(keyboard.fileno(), keys)
+                time.sleep(1)
+        return self._console_tail()

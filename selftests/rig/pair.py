@@ -1,0 +1,143 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""An NFS client and an NFS server, and the rpcrdma module that each of them runs."""
+
+import contextlib
+import socket
+import tempfile
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from . import cache
+from .errors import check
+from .guest import Guest
+from .host import TOOLS, Host
+
+MODULES = ("ours", "stock")
+VERSIONS = ("3", "4.0", "4.1", "4.2")
+RDMA_PORT = 20049
+GRACE_SECONDS = 10
+T = TypeVar("T")
+
+
+class Pairing(NamedTuple):
+    client: str
+    server: str
+
+    def __str__(self) -> str:
+        return f"{self.client}/{self.server}"
+
+
+PAIRINGS = {str(p): p for p in (Pairing(c, s) for c in MODULES for s in MODULES)}
+
+
+def loaded_module(host: Host) -> str:
+    """Only ours has a version in sysfs."""
+    return host.run("""
+        if [ -e /sys/module/rpcrdma/version ]; then echo ours
+        elif [ -e /sys/module/rpcrdma ]; then echo stock
+        else echo none; fi""").strip()
+
+
+class Pair:
+    export = "/srv/export"
+    mount_point = "/mnt"
+
+    def __init__(self, client: Host, server: Host) -> None:
+        self.client = client
+        self.server = server
+
+    def on_both(self, action: Callable[[Host], T]) -> list[T]:
+        with ThreadPoolExecutor() as pool:
+            return list(pool.map(action, (self.client, self.server)))
+
+    def pairing(self) -> Pairing:
+        return Pairing(*self.on_both(loaded_module))
+
+    def install_module(self, kernel: cache.Kernel) -> None:
+        """Builds the checkout and copies the result to both hosts."""
+        with tempfile.TemporaryDirectory() as directory:
+            kernel.build_module(Path(directory))
+            self.on_both(lambda host: host.send(Path(directory, "rpcrdma.ko")))
+
+    def load(self, pairing: Pairing) -> None:
+        """Swaps the modules as an admin would, and starts the server."""
+        def swap(host: Host) -> None:
+            which = pairing.client if host is self.client else pairing.server
+            module = f"{TOOLS}/rpcrdma.ko" if which == "ours" else "stock"
+            host.run(f"{TOOLS}/swap-module.sh {module}")
+
+        self.stop_nfsd()
+        self.on_both(swap)
+        loaded = self.pairing()
+        check(loaded == pairing, f"loaded {loaded}, not {pairing}")
+        self.start_nfsd()
+
+    def start_nfsd(self) -> None:
+        self.server.run(f"""
+            echo 1048576 >/proc/fs/nfsd/max_block_size
+            rpc.nfsd --rdma={RDMA_PORT} -G {GRACE_SECONDS} -L {GRACE_SECONDS} 8
+            grep -q 'rdma {RDMA_PORT}' /proc/fs/nfsd/portlist""")
+
+    def stop_nfsd(self) -> None:
+        self.server.run("rpc.nfsd 0")
+
+    def mount(self, version: str, options: str = "") -> None:
+        # Without retry=0 a refusal takes two minutes. NFSv3 locks would need rpc.statd.
+        always = f"rdma,port={RDMA_PORT},vers={version},retry=0"
+        every = filter(None, (always, "nolock" if version == "3" else "", options))
+        self.client.run(f"mount -t nfs -o {','.join(every)} "
+                        f"{self.server.address}:{self.export} {self.mount_point}")
+
+    def unmount(self) -> None:
+        self.client.run(f"umount {self.mount_point}")
+
+
+def guests_in(directory: Path) -> tuple[Guest, Guest]:
+    return Guest("client", "192.0.2.2", directory), Guest("server", "192.0.2.1", directory)
+
+
+@contextlib.contextmanager
+def booted(kernel: cache.Kernel, *guests: Guest) -> Iterator[None]:
+    """Runs one guest, or two on one link, each with soft-RoCE and the test tools."""
+    def prepare(guest: Guest) -> None:
+        guest.wait_for_boot()
+        guest.send(cache.TOP / "scripts/soft-roce.sh", cache.TOP / "scripts/swap-module.sh",
+                   *(cache.TOP / "selftests/workloads").glob("*.py"))
+        guest.run(f"{TOOLS}/soft-roce.sh eth0")
+
+    ends = socket.socketpair()
+    pool = ThreadPoolExecutor()
+    try:
+        for guest, end in zip(guests, ends):
+            guest.power_on(kernel, end)
+        list(pool.map(prepare, guests))
+        yield
+    finally:
+        for guest in guests:
+            guest.power_off()
+        for end in ends:
+            end.close()
+        pool.shutdown()
+
+
+@contextlib.contextmanager
+def guest_pair(kernel: cache.Kernel, client: Guest, server: Guest) -> Iterator[Pair]:
+    """A pair that is ready for load(), with an empty tmpfs as its export."""
+    with booted(kernel, client, server):
+        pair = Pair(client, server)
+        client_side = client.start("modprobe -a nfsv3 nfsv4")
+        server.run(f"""
+            modprobe nfsd
+            mount -t nfsd nfsd /proc/fs/nfsd
+            mkdir -p {pair.export} /run/rpc_pipefs
+            mount -t rpc_pipefs rpc_pipefs /run/rpc_pipefs
+            mount -t tmpfs export {pair.export}
+            exportfs -o rw,no_root_squash,no_subtree_check,fsid=1 {client.address}:{pair.export}
+            exec </dev/null >/dev/console 2>&1
+            rpcbind
+            nfsdcld
+            rpc.mountd""")
+        client_side.wait()
+        yield pair

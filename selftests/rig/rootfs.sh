@@ -1,0 +1,38 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Builds the guests' root file system, once, and prints the image's path. It suits every kernel.
+
+# shellcheck source=scripts/lib.sh
+. "$(dirname "$0")/../../scripts/lib.sh"
+
+packages=nfs-kernel-server,nfs-common,rpcbind,rdma-core,rdmacm-utils,iproute2,kmod,mount,procps
+packages+=,openssh-server,python3,fio,less
+image=$CACHE/rootfs-$(echo "$packages" | fingerprint).img
+
+# The Debian archives that the host itself uses.
+sources() {
+	# shellcheck disable=SC2016 # apt expands these
+	apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) main' \
+		'Origin: Debian' 'Component: main' 'Identifier: Packages' | sort -u
+}
+
+build() {
+	# shellcheck disable=SC2016 # mmdebstrap passes the root directory to its hooks
+	sources | mmdebstrap --verbose --variant=essential --format=ext2 --include="$packages" \
+		--aptopt="$(apt-config dump Acquire | grep -E 'Proxy|Check-' || echo 'quiet "0"')" \
+		--dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/man/*' \
+		--dpkgopt='path-exclude=/usr/share/locale/*' \
+		--customize-hook='chroot "$1" passwd --delete root' \
+		--customize-hook='rm "$1/root/.bashrc" "$1/etc/resolv.conf"' \
+		bookworm "$image.part" -
+	resize2fs "$image.part" 2G
+	mv "$image.part" "$image"
+}
+
+lock_entry "$image"
+if [[ ! -e $image ]]; then
+	rm -f "$image.part"
+	with_progress "Building the guests' root file system (once)" "$image.log" build
+fi
+echo "$image"
