@@ -9,7 +9,8 @@
 rig=(make gcc g++ libc6-dev libelf1 pahole rsync python3 kmod xz-utils cpio busybox-static
 	e2fsprogs genext2fs mmdebstrap qemu-system-x86 openssh-client socat)
 debug_kernel=(bc bison flex libelf-dev libssl-dev perl)
-checkers=(git clang-format-19 clang-tidy-19 shellcheck flake8 mypy tshark)
+checkers=(git clang-format-19 clang-tidy-19 shellcheck flake8 mypy tshark
+	python3-ply python3-git)
 
 case ${1:-} in
 rig) wanted=("${rig[@]}") ;;

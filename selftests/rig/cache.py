@@ -41,9 +41,11 @@ class Kernel:
     def boot_files(self) -> Path:
         return _make("boot-files.sh", self.directory)
 
-    def build_module(self, destination: Path, *variables: str) -> Path:
-        """Puts the .ko files in destination, and returns the directory of the objects."""
-        return _make("build-module.sh", self.directory, destination, *variables)
+    def module(self, destination: Path, name: str = "rpcrdma.ko", *variables: str) -> Path:
+        """Builds the checkout, and returns a copy of the module that later builds leave alone."""
+        _make("build-module.sh", self.directory, destination.resolve(), *variables)
+        check((destination / name).exists(), f"the build made no {name}")
+        return destination / name
 
 
 @functools.cache

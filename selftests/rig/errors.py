@@ -9,7 +9,10 @@ from typing import NoReturn
 
 
 class Failure(Exception):
-    """A check or a step failed; the message is all that the reader needs."""
+    """A check or a step failed; the message and its notes are all that the reader needs."""
+
+    def __str__(self) -> str:
+        return "\n".join([super().__str__(), *getattr(self, "__notes__", [])])
 
 
 class Skip(Exception):

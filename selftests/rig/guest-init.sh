@@ -26,10 +26,19 @@ ip link set lo up
 ip address add "${rig_address:?}/24" dev eth0
 ip link set eth0 up
 
+# We booted on one CPU. QEMU before 8.1 can keep a stale translation of code that one CPU patches
+# while another runs it ("Oops: int3"), and booting patches the scheduler.
+for cpu in /sys/devices/system/cpu/cpu[1-9]*; do
+	echo 1 >"$cpu/online"
+done
+
 # Boot was quiet for speed; from here on the console gets everything.
 echo 8 >/proc/sys/kernel/printk
 
+# sshd must not poll the port itself: polling its output can take in a buffer of input, after
+# which virtio_console ignores that buffer's interrupt and sshd sleeps on.
 set -- /dev/vport*
-/usr/sbin/sshd -i -e -f /dev/null -h /etc/ssh/ssh_host_ed25519_key -o LogLevel=ERROR \
+exec 3<>"$1"
+cat <&3 | /usr/sbin/sshd -i -e -f /dev/null -h /etc/ssh/ssh_host_ed25519_key -o LogLevel=ERROR \
 	-o PermitRootLogin=yes -o PermitEmptyPasswords=yes -o MaxSessions=100 -o LoginGraceTime=0 \
-	-o PrintLastLog=no -o PrintMotd=no <>"$1" >&0
+	-o PrintLastLog=no -o PrintMotd=no 3>&- | cat >&3

@@ -50,7 +50,7 @@ class Guest(Host):
     def power_on(self, kernel: cache.Kernel, link: socket.socket) -> None:
         boot = kernel.boot_files()
         options = ("console=ttyS0 quiet panic=-1 oops=panic sysrq_always_enabled log_buf_len=4M "
-                   "printk.devkmsg=on no_timer_check tsc=reliable mitigations=off "
+                   "printk.devkmsg=on no_timer_check tsc=reliable mitigations=off maxcpus=1 "
                    f"rig_name={self.name} rig_address={self.address}")
         mac = "52:54:" + socket.inet_aton(self.address).hex(":")
         self._monitor, monitor = socket.socketpair()
@@ -84,7 +84,7 @@ class Guest(Host):
     def wait_for_boot(self) -> None:
         def connected() -> bool:
             check(all(process.poll() is None for process in self._processes),
-                  f"{self.name} did not boot:\n{self._console_tail()}")
+                  f"{self.name} did not boot")
             return (self.directory / f"{self.name}.ssh").exists()
 
         wait_until(connected, f"{self.name} to boot", BOOT_TIMEOUT)

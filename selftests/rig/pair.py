@@ -3,7 +3,6 @@
 
 import contextlib
 import socket
-import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,6 +12,7 @@ from . import cache
 from .errors import check
 from .guest import Guest
 from .host import TOOLS, Host
+from .kernel_log import post_mortem_on_failure
 
 MODULES = ("ours", "stock")
 VERSIONS = ("3", "4.0", "4.1", "4.2")
@@ -55,11 +55,8 @@ class Pair:
     def pairing(self) -> Pairing:
         return Pairing(*self.on_both(loaded_module))
 
-    def install_module(self, kernel: cache.Kernel) -> None:
-        """Builds the checkout and copies the result to both hosts."""
-        with tempfile.TemporaryDirectory() as directory:
-            kernel.build_module(Path(directory))
-            self.on_both(lambda host: host.send(Path(directory, "rpcrdma.ko")))
+    def send_module(self, module: Path) -> None:
+        self.on_both(lambda host: host.send(module))
 
     def load(self, pairing: Pairing) -> None:
         """Swaps the modules as an admin would, and starts the server."""
@@ -78,7 +75,9 @@ class Pair:
         self.server.run(f"""
             echo 1048576 >/proc/fs/nfsd/max_block_size
             rpc.nfsd --rdma={RDMA_PORT} -G {GRACE_SECONDS} -L {GRACE_SECONDS} 8
-            grep -q 'rdma {RDMA_PORT}' /proc/fs/nfsd/portlist""")
+            grep -q 'rdma {RDMA_PORT}' /proc/fs/nfsd/portlist
+            # No NLM lock awaits reclaim, and lockd's grace period would withhold delegations.
+            echo Y >/proc/fs/lockd/nlm_end_grace""")
 
     def stop_nfsd(self) -> None:
         self.server.run("rpc.nfsd 0")
@@ -112,7 +111,8 @@ def booted(kernel: cache.Kernel, *guests: Guest) -> Iterator[None]:
     try:
         for guest, end in zip(guests, ends):
             guest.power_on(kernel, end)
-        list(pool.map(prepare, guests))
+        with post_mortem_on_failure(*guests):
+            list(pool.map(prepare, guests))
         yield
     finally:
         for guest in guests:

@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What a scenario is given: a pair, an NFS version, and the checks that all scenarios share."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from . import mountstats
+from .errors import check
+from .host import Host
+from .ktap import diagnostic
+from .pair import Pair, Pairing
+
+SYSCTLS = "/proc/sys/sunrpc"
+
+
+class Case:
+    def __init__(self, pair: Pair, pairing: Pairing, version: str, short: bool,
+                 logs: Path) -> None:
+        """short asks for less work, for a slow kernel. logs is kept if the run fails."""
+        self.pair = pair
+        self.client = pair.client
+        self.server = pair.server
+        self.pairing = pairing
+        self.version = version
+        self.short = short
+        self.logs = logs
+        # One directory, as each host sees it. It is empty at the start of a scenario.
+        self.on_client = f"{pair.mount_point}/scenario"
+        self.on_server = f"{pair.export}/scenario"
+
+    def note(self, text: str) -> None:
+        diagnostic(text)
+
+    def stats(self) -> mountstats.MountStats:
+        return mountstats.read(self.client, self.pair.mount_point)
+
+    def server_counter(self, name: str) -> int:
+        return self.server.number(f"cat {SYSCTLS}/svc_rdma/rdma_stat_{name}")
+
+    @contextlib.contextmanager
+    def mounted(self, options: str = "", may_reconnect: bool = False) -> Iterator[None]:
+        """A new mount, and proof that the block's work went over RDMA and the right modules."""
+        self.pair.mount(self.version, options)
+        before = self.stats().transport
+        received = self.server_counter("recv")
+        yield
+        stats = self.stats()
+        after = stats.transport
+        loaded = self.pair.pairing()
+        check(loaded == self.pairing, f"the modules are {loaded}, not {self.pairing}")
+        check({"proto=rdma", f"vers={self.version}"} <= set(stats.options),
+              f"mounted with {','.join(stats.options)}")
+        for field in ("rpcsends", "rpcreceives"):
+            check(after[field] > before[field], f"the client's {field} did not move: {after}")
+        check(self.server_counter("recv") > received, "the server's rdma_stat_recv did not move")
+        check(after["bad_reply"] == 0, f"the client saw bad Replies: {after}")
+        if not may_reconnect:
+            check(after["connect_count"] == 1, f"the client reconnected: {after}")
+            check(after["badxids"] == 0, f"the client saw unknown XIDs: {after}")
+        self.pair.unmount()
+
+    @contextlib.contextmanager
+    def server_stalled(self) -> Iterator[None]:
+        """Every request waits for rpc.mountd; after 5 s nfsd defers it or drops the connection."""
+        self.server.run("kill -STOP $(pidof rpc.mountd); exportfs -f")
+        yield
+        self.server.run("kill -CONT $(pidof rpc.mountd)")
+
+    def random_file(self, host: Host, path: str, size: int) -> str:
+        """Makes one without NFS, and returns its checksum."""
+        return host.run(f"head -c {size} /dev/urandom | tee {path} | sha256sum").split()[0]
+
+    def checksum(self, host: Host, path: str) -> str:
+        return host.run(f"sha256sum <{path}").split()[0]
+
+    def check_round_trip(self, name: str, size: int = 1_234_567) -> None:
+        """Reads and writes a new file, and compares each with the server's own copy."""
+        wanted = self.random_file(self.server, f"{self.on_server}/{name}.in", size)
+        read = self.client.run(f"cd {self.on_client}; tee {name}.out <{name}.in | sha256sum")
+        check(read.split()[0] == wanted, f"the client read {name}.in wrongly")
+        self.server.run(f"cd {self.on_server}; cmp {name}.in {name}.out")

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""One mount's part of /proc/self/mountstats."""
+
+import re
+from dataclasses import dataclass
+
+from .errors import check
+from .host import Host
+
+# In the order of the "xprt: rdma" line, by the names that nfs-utils gives them.
+FIELDS = """port bind_count connect_count connect_time idle_time rpcsends rpcreceives badxids
+    inflightsends backlogutil read_segments write_segments reply_segments total_rdma_req
+    total_rdma_rep pullup fixup hardway failed_marshal bad_reply nomsg_calls recovered_mrs
+    orphaned_mrs allocated_mrs local_invalidates empty_sendctx_q reply_waits_for_send""".split()
+
+
+@dataclass(frozen=True)
+class MountStats:
+    options: list[str]
+    transport: dict[str, int]
+    operations: dict[str, int]
+
+
+def read(client: Host, mount_point: str) -> MountStats:
+    sections = [section for section in client.run("cat /proc/self/mountstats").split("device ")
+                if f" mounted on {mount_point} with fstype nfs" in section]
+    check(len(sections) == 1, f"{len(sections)} NFS mounts on {mount_point}")
+    text = sections[0]
+    lines = re.findall(r"^\txprt:.*", text, re.MULTILINE)
+    check(len(lines) == 1 and re.fullmatch(rf"\txprt:\trdma( \d+){{{len(FIELDS)}}}", lines[0]),
+          f"wanted one rdma line of {len(FIELDS)} numbers in mountstats, found {lines}")
+    return MountStats(
+        options=re.findall(r"opts:\t(.*)", text)[0].split(","),
+        transport=dict(zip(FIELDS, map(int, lines[0].split()[2:]))),
+        operations={name: int(count) for name, count in re.findall(r"([A-Z_]+): (\d+) ", text)})

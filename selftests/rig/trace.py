@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Kernel tracepoints, as proof that what a scenario provokes has really happened."""
+
+import contextlib
+import re
+from collections.abc import Iterator
+
+from .errors import check
+from .host import Host
+
+_INSTANCE = "/sys/kernel/tracing/instances/rpcrdma-tests"
+
+
+class Trace:
+    def __init__(self, host: Host) -> None:
+        self._host = host
+
+    def events(self) -> list[tuple[str, str]]:
+        """The name and the text of each event so far, in order."""
+        text = self._host.run(f"cat {_INSTANCE}/trace")
+        kept = re.search(r"entries-written: (\d+)/(\d+)", text)
+        check(kept and kept[1] == kept[2], f"the trace buffer of {self._host.name} overflowed")
+        return re.findall(r"\d+\.\d+: (\w+): (.*)", text)
+
+    def find(self, name: str) -> list[str]:
+        return [text for event, text in self.events() if event == name]
+
+
+@contextlib.contextmanager
+def tracing(host: Host, *events: str) -> Iterator[Trace]:
+    """Events are named as system/event."""
+    host.run(f"""
+        mkdir {_INSTANCE}
+        # Recording task names would patch the running scheduler: see guest-init.sh.
+        echo 0 >{_INSTANCE}/options/record-cmd
+        for event in {' '.join(events)}; do echo 1 >{_INSTANCE}/events/$event/enable; done""")
+    yield Trace(host)
+    host.run(f"rmdir {_INSTANCE}")

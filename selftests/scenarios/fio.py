@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Random writes and reads at depth 64, verified through the mount and in the server's file."""
+
+import json
+import re
+
+from rig.errors import check
+from rig.trace import tracing
+
+DEPTH = 64
+# Less than DEPTH where a limit outside the transport binds first: nfsd gives a session 30 slots.
+SESSION_DEPTH = 30
+
+
+def most_in_flight(trace):
+    """Of Calls that were handed to the transport and had no Reply yet."""
+    in_flight, most = set(), 0
+    answered_early = set()
+    for event, text in trace.events():
+        xid = re.search(r"xid=(\S+)", text)[1]
+        if event == "xprt_lookup_rqst":
+            # The transmission is traced once it has returned, which can be after its Reply.
+            answered_early.add(xid)
+            in_flight.discard(xid)
+        elif text.endswith("status=0") and xid not in answered_early:
+            in_flight.add(xid)
+        most = max(most, len(in_flight))
+    return most
+
+
+def check_verified(host, report, size):
+    job, = json.loads(report[report.index("{"):])["jobs"]
+    verified = job["read"]["io_bytes"]
+    check(job["error"] == 0 and verified >= size * 0.9,
+          f"fio on {host.name} verified {verified} of {size} bytes, with error {job['error']}")
+
+
+def run(case):
+    size = (4 if case.short else 16) << 20
+    fio = (f"fio --name=depth --filename=data --size={size} --rw=randwrite --bsrange=1k-48k "
+           "--verify=crc32c --verify_fatal=1 --verify_state_save=0 --fallocate=none "
+           "--clocksource=clock_gettime --output-format=json")
+    with case.mounted():
+        with tracing(case.client, "sunrpc/xprt_transmit", "sunrpc/xprt_lookup_rqst") as trace:
+            report = case.client.run(f"cd {case.on_client}; {fio} --direct=1 --ioengine=libaio "
+                                     f"--iodepth={DEPTH} --iodepth_batch_submit={DEPTH}", 300)
+            most = most_in_flight(trace)
+        check_verified(case.client, report, size)
+        report = case.server.run(f"cd {case.on_server}; {fio} --verify_only", 300)
+        check_verified(case.server, report, size)
+        case.note(f"up to {most} Calls in flight")
