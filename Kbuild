@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0-only
+
+proto-parts := $(addprefix core/proto/,header.o private_data.o call_plan.o read_layout.o \
+	reply_plan.o queue_plan.o)
+core-parts := $(addprefix core/,xdr_buffer.o mapping.o memory_region.o dma_buffer.o \
+	registration.o message.o send_queue.o receive_queue.o lifecycle.o failure.o connection.o \
+	connection_setup.o connection_poll.o connection_teardown.o settings.o)
+client-parts := $(addprefix xprtrdma/,call.o exposure.o requester.o send.o reply.o \
+	backchannel.o client.o entry.o)
+server-parts := $(addprefix svcrdma/,listener.o server.o receive.o pull.o push.o reply.o \
+	backchannel.o entry.o)
+shim-parts := $(addprefix shim/,module.o memory.o sync.o verbs.o cm.o xprt.o rpc.o svc.o \
+	sysctl.o log.o)
+cxx-parts := $(proto-parts) $(core-parts) $(client-parts) $(server-parts)
+
+obj-m := rpcrdma.o
+rpcrdma-y := $(cxx-parts) $(shim-parts)
+
+ifeq ($(RPCRDMA_KUNIT),1)
+include $(src)/kunit/Kbuild.include
+endif
+
+ccflags-y := -I$(src)/include
+ldflags-y := -T $(src)/scripts/fold-sections.lds
+$(addprefix $(obj)/,$(obj-m)): $(src)/scripts/fold-sections.lds
+
+# The sizes of the kernel objects that C++ embeds.
+layout := generated/rpcrdma/layout.h
+targets += shim/layout.s $(layout)
+clean-files := generated
+
+$(obj)/$(layout): $(obj)/shim/layout.s FORCE
+	$(call filechk,offsets,RPCRDMA_LAYOUT_H)
+
+# C++ gets the kernel's code generation flags, but none of its headers.
+c-only-flags := -std=% -fms-extensions -Wstrict-prototypes -Wmissing-prototypes \
+	-Wno-pointer-sign -Wno-override-init -Wdeclaration-after-statement -Wold-style-definition \
+	$(addprefix -Werror=,implicit-function-declaration implicit-int strict-prototypes \
+		incompatible-pointer-types designated-init)
+cxx-flags = -Wp,-MMD,$(depfile) $(filter-out $(c-only-flags),$(_c_flags) $(modkern_cflags)) \
+	-I$(obj)/generated -std=gnu++20 -ffreestanding -fno-exceptions -fno-rtti \
+	-fno-threadsafe-statics -fno-gnu-unique -fno-lifetime-dse -funsigned-char \
+	-fmacro-prefix-map=$(src)/= $(if $(CONFIG_DEBUG_INFO),-gdwarf-4)
+
+# Without COMDAT groups the linker keeps every copy that objtool's tables point into. pahole
+# cannot encode C++ debug information, which therefore stays behind in the .dbg.o file.
+quiet_cmd_cxx_o = CXX [M] $@
+      cmd_cxx_o = $(CC) -x c++ $(cxx-flags) -c -o $(@:.o=.dbg.o) $< ; \
+	$(CONFIG_SHELL) $(src)/scripts/check-cxx-objects.sh $(NM) $(@:.o=.dbg.o) ; \
+	$(OBJCOPY) -R .group $(if $(CONFIG_DEBUG_INFO_BTF_MODULES),--strip-debug) \
+		$(@:.o=.dbg.o) $@ $(cmd_objtool)
+
+define rule_cxx_o
+	$(call cmd_and_fixdep,cxx_o)
+	$(call cmd,gen_objtooldep)
+	$(call cmd,record_mcount)
+endef
+
+$(obj)/%.o: $(obj)/%.cpp $(obj)/$(layout) $(src)/scripts/check-cxx-objects.sh FORCE
+	$(call if_changed_rule,cxx_o)

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// An established connection: its completions, and the clock that bounds each wait on the peer.
+#include <rpcrdma/core/connection.hpp>
+
+namespace rpcrdma {
+namespace {
+
+// Batches in one run, after which other connections on this CPU get their turn.
+constexpr u32 poll_budget = 16;
+
+constexpr Duration tick_interval = seconds(1);
+constexpr Duration trim_interval = seconds(10);
+// Far beyond the device's retries. It catches a peer that asks us to retry without end.
+constexpr Duration progress_timeout = seconds(30);
+
+} // namespace
+
+void Connection::poll()
+{
+	const Gate::Pass pass = use();
+
+	if (!pass)
+		return;
+	for (u32 batch = 0; batch < poll_budget; batch++) {
+		const u32 reaped = reap();
+
+		role_.on_batch_end();
+		if (reaped < reap_batch && !completions_.arm())
+			return;
+	}
+	poll_.queue();
+}
+
+u32 Connection::reap()
+{
+	const Span<const Completion> completions = completions_.poll(reaped_);
+
+	for (const Completion &completion : completions)
+		handle(completion);
+	return completions.size();
+}
+
+// Of a failed completion only the id and the status mean anything. Its memory stays where it is
+// until the teardown releases everything at once.
+void Connection::handle(const Completion &completion)
+{
+	if (completion.id == marker_id) [[unlikely]] {
+		markers_out_--;
+	} else if (completion.status != SHIM_WC_SUCCESS) [[unlikely]] {
+		const bool flushed = completion.status == SHIM_WC_FLUSHED;
+
+		fail({ flushed ? Cause::flushed : Cause::completion_failed, int(completion.status) });
+	} else if (completion.id == ReceiveQueue::work_id) {
+		if (heard_.read() == 0)
+			heard_.exchange(1);
+		role_.on_receive(receives_.complete(completion));
+	} else {
+		sends_.complete(completion.id);
+	}
+}
+
+void Connection::tick()
+{
+	const Gate::Pass pass = use();
+	const Instant time = now();
+
+	if (!pass)
+		return;
+
+	if (!sends_.made_no_progress())
+		last_progress_ = time;
+	if (time.since(last_progress_) >= progress_timeout)
+		fail({ Cause::send_queue_stuck });
+
+	if (heard_.exchange(0) != 0)
+		last_heard_ = time;
+	role_.on_tick(time.since(last_heard_));
+
+	if (time.since(last_trim_) >= trim_interval) {
+		last_trim_ = time;
+		messages_.trim();
+		regions_.trim();
+		role_.trim_pools();
+	}
+	tick_.queue(tick_interval);
+}
+
+// An iWARP device leaves the matter to TCP, and completes a Write without an acknowledgement.
+void Connection::probe()
+{
+	last_heard_ = now();
+	if (!device_.limits().iwarp && probe_.in_flight.exchange(1) == 0)
+		sends_.submit(probe_);
+}
+
+bool Connection::Probe::emit(Batch &batch)
+{
+	batch.add(Batch::transfer(SHIM_OP_WRITE, {}));
+	return true;
+}
+
+} // namespace rpcrdma

@@ -1,0 +1,172 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// From idle to established. Each wait is bounded, and any failure cuts it short.
+#include <rpcrdma/core/connection.hpp>
+
+namespace rpcrdma {
+namespace {
+
+constexpr Duration resolve_timeout = seconds(5);
+// The connection manager resends its request every 4.3 s.
+constexpr Duration handshake_timeout = seconds(10);
+
+// About 4 s on RoCE. The value 7 would let a peer without Receives hold us up for ever.
+constexpr u8 retries = 6;
+constexpr u32 max_reads_in_flight = 255;
+constexpr u32 max_regions = 4096;
+
+constinit Atomic connections_made;
+
+u32 next_completion_vector(const DeviceLimits &device)
+{
+	return connections_made.add(1) % max(min(device.completion_vectors, shim_online_cpus()), 1U);
+}
+
+} // namespace
+
+void Connection::connect(net *network, const Address &peer, const Terms &terms, Duration delay,
+			 bool carries_swap)
+{
+	network_ = network;
+	peer_ = peer;
+	terms_ = terms;
+	carries_swap_ = carries_swap;
+	lifecycle_.begin(ConnectionEvent::connect, delay);
+}
+
+void Connection::accept(rdma_cm_id *id, const CmParameters &request, const Terms &terms)
+{
+	id_.adopt(id, this);
+	peer_ = peer_address(id);
+	terms_ = terms;
+	note_peer(request);
+	lifecycle_.begin(ConnectionEvent::accept);
+}
+
+void Connection::note_peer(const CmParameters &parameters)
+{
+	const u32 length = parameters.private_data ? parameters.private_data_length : 0;
+
+	peer_offer_ = PrivateData::decode({ parameters.private_data, length });
+	peer_read_limit_ = parameters.outgoing_reads;
+}
+
+void Connection::set_up()
+{
+	const ConnectionState state = lifecycle_.state();
+	const NoIoScope no_io;
+	std::optional<ReservesScope> reserves;
+
+	if (state == ConnectionState::closing)
+		return;
+	if (carries_swap_)
+		reserves.emplace();
+
+	const Attempt<> attempt = state == ConnectionState::accepting ? answer() : dial();
+	if (!attempt)
+		fail(attempt.error());
+}
+
+Attempt<> Connection::dial()
+{
+	// The connection manager reports its own timeouts; ours is the backstop.
+	constexpr Duration backstop = { 2 * resolve_timeout.ms };
+
+	TRY(blame(Cause::no_resources, id_.create(network_, this)));
+	TRY(blame(Cause::address_unresolved, id_.resolve_address(peer_, resolve_timeout)));
+	TRY(lifecycle_.await_step(ConnectionState::resolving_address, backstop,
+				  Cause::address_unresolved));
+	TRY(blame(Cause::route_unresolved, id_.resolve_route(resolve_timeout)));
+	TRY(lifecycle_.await_step(ConnectionState::resolving_route, backstop,
+				  Cause::route_unresolved));
+	TRY(create_queues());
+	TRY(handshake(ConnectionState::connecting, device_.limits().max_incoming_reads, 0));
+	return start();
+}
+
+Attempt<> Connection::answer()
+{
+	if (peer_read_limit_ == 0)
+		return Failure{ Cause::peer_refuses_reads };
+	TRY(create_queues());
+	TRY(handshake(ConnectionState::accepting, 0,
+		      min(peer_read_limit_, device_.limits().max_outgoing_reads)));
+	return start();
+}
+
+Attempt<> Connection::create_queues()
+{
+	TRY(blame(Cause::no_resources, device_.open(id_)));
+	const DeviceLimits &limits = device_.limits();
+
+	queues_ = TRY(blame(Cause::unsuitable_device, plan_queues(limits, terms_.queues)));
+	TRY(blame(Cause::no_resources, completions_.create(device_, queues_.completions(),
+							   next_completion_vector(limits), this)));
+	for (;;) {
+		const Result<> created = pair_.create(
+			id_, device_, completions_,
+			{ queues_.send_depth + 1, queues_.write_sges, queues_.receive_depth + 1 });
+		if (created)
+			break;
+
+		const Result<QueuePlan> smaller = shrink_queues(queues_, terms_.queues);
+		if (!smaller)
+			return blame(Cause::no_resources, created);
+		queues_ = *smaller;
+	}
+
+	terms_.offer.remote_invalidation = limits.fast_registration;
+	sends_.open(queues_.send_depth);
+	receives_.open({ terms_.receive_kind, terms_.offer.receive_size, terms_.receive_overdraft },
+		       queues_.receive_depth);
+	return role_.prepare();
+}
+
+Attempt<RegionPlan> Connection::open_regions(u32 longest_run_pages, u32 extra_per_run, u32 runs)
+{
+	RegionPlan plan =
+		TRY(blame(Cause::unsuitable_device, plan_regions(device_.limits(), longest_run_pages)));
+
+	plan.regions_needed += extra_per_run;
+	TRY(blame(Cause::no_resources,
+		  regions_.open({ &device_, plan.pages }, runs * plan.regions_needed, max_regions)));
+	return plan;
+}
+
+Attempt<> Connection::handshake(ConnectionState state, u32 incoming_reads, u32 outgoing_reads)
+{
+	u8 offer[PrivateData::wire_size];
+	const CmParameters ours = {
+		.private_data = offer,
+		.private_data_length = sizeof(offer),
+		.incoming_reads = u8(min(incoming_reads, max_reads_in_flight)),
+		.outgoing_reads = u8(min(outgoing_reads, max_reads_in_flight)),
+		.retries = retries,
+		.not_ready_retries = retries,
+	};
+
+	terms_.offer.encode(offer);
+	TRY(blame(Cause::handshake_failed,
+		  state == ConnectionState::connecting ? id_.connect(ours) : id_.accept(ours)));
+	return lifecycle_.await_step(state, handshake_timeout, Cause::handshake_timeout);
+}
+
+// Messages that came early have waited in the completion queue, which the first poll arms.
+Attempt<> Connection::start()
+{
+	// One for each Receive, and as many again on their way out.
+	const u32 message_limit = 2 * queues_.receive_depth + Message::pool_reserve;
+
+	agreement_ = negotiate(terms_.offer, peer_offer_);
+	TRY(blame(Cause::no_resources,
+		  messages_.open({ &messages_, &buffers_, agreement_.send_threshold },
+				 Message::pool_reserve, message_limit)));
+
+	last_heard_ = last_progress_ = last_trim_ = now();
+	gate_.open();
+	role_.on_established();
+	poll_.queue();
+	tick_.queue();
+	return Done{};
+}
+
+} // namespace rpcrdma

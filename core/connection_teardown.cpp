@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// From any failure back to idle. Nothing here waits for the peer.
+#include <rpcrdma/core/connection.hpp>
+
+namespace rpcrdma {
+
+void Connection::tear_down()
+{
+	const NoIoScope no_io;
+
+	setup_.flush();
+	const bool was_established = gate_.is_open();
+
+	role_.on_closing(was_established);
+	if (was_established) {
+		gate_.close();
+		tick_.cancel();
+	}
+	sends_.stop();
+	receives_.stop();
+	if (was_established) {
+		id_.disconnect();
+		drain();
+	}
+	release_resources();
+
+	const Failure failure = lifecycle_.first_failure();
+	if (was_established || failure.cause != last_reported_)
+		log_failure(peer_, was_established, failure);
+	last_reported_ = was_established ? Cause::none : failure.cause;
+
+	lifecycle_.finish();
+	role_.on_closed(was_established, failure);
+}
+
+// Handles what had completed before the failure: Replies, and perhaps the error behind it all.
+// A device that takes no marker is past flushing; destroying the queue pair stops it as well.
+void Connection::drain()
+{
+	const Instant start = now();
+	SendRequest send_marker = Batch::transfer(SHIM_OP_WRITE, {});
+	const ReceiveRequest receive_marker = { nullptr, marker_id, nullptr, 0 };
+
+	send_marker.id = marker_id;
+	send_marker.flags = SHIM_SEND_SIGNALLED;
+	markers_out_ = 0;
+	if (pair_.set_error()) {
+		markers_out_ += pair_.post(send_marker) ? 1 : 0;
+		markers_out_ += pair_.post(receive_marker) ? 1 : 0;
+	}
+
+	// A completion queue that has failed may have lost the markers.
+	while (markers_out_ != 0 && completions_lost_.read() == 0) {
+		if (reap() == 0) {
+			check(now().since(start) < device_patience);
+			shim_sleep_ms(1);
+		}
+	}
+	while (reap() != 0) {
+	}
+}
+
+// The id goes last: removing the device waits for it, and so for everything else.
+void Connection::release_resources()
+{
+	pair_.destroy();
+	completions_.destroy();
+	completions_lost_.exchange(0);
+	poll_.cancel();
+
+	messages_.close();
+	regions_.close();
+	sends_.flush();
+	role_.release_resources();
+	receives_.flush();
+	buffers_.unmap_all();
+
+	device_.destroy();
+	id_.destroy();
+}
+
+} // namespace rpcrdma

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <rpcrdma/kernel/dma_buffer.hpp>
+
+namespace rpcrdma {
+
+void DmaRegistry::unmap_all()
+{
+	mapped_.with([](Mapped &mapped) {
+		while (DmaBuffer *buffer = mapped.buffers.front())
+			buffer->unmap(mapped);
+	});
+}
+
+DmaBuffer::~DmaBuffer()
+{
+	if (!registry_)
+		return;
+	registry_->mapped_.with([this](DmaRegistry::Mapped &mapped) {
+		if (is_mapped_)
+			unmap(mapped);
+	});
+}
+
+Result<> DmaBuffer::init(DmaRegistry &registry, u32 size, shim_direction direction)
+{
+	TRY(memory_.allocate(size));
+	TRY(from_errno(
+		shim_dma_map(registry.device_.dma(), bytes().data(), size, direction, &address_)));
+	registry_ = &registry;
+	direction_ = direction;
+	registry.mapped_.with([this](DmaRegistry::Mapped &mapped) {
+		is_mapped_ = true;
+		mapped.buffers.push_back(*this);
+	});
+	return Done{};
+}
+
+void DmaBuffer::unmap(DmaRegistry::Mapped &mapped)
+{
+	shim_dma_unmap(registry_->device_.dma(), address_, bytes().size(), direction_);
+	is_mapped_ = false;
+	mapped.buffers.remove(*this);
+}
+
+Sge DmaBuffer::give_to_device(u32 length)
+{
+	const Device &device = registry_->device_;
+
+	shim_dma_sync_for_device(device.dma(), address_, length, direction_);
+	return { address_, length, device.local_key() };
+}
+
+void DmaBuffer::take_from_device(u32 length)
+{
+	shim_dma_sync_for_cpu(registry_->device_.dma(), address_, length, direction_);
+}
+
+} // namespace rpcrdma

@@ -1,0 +1,141 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <rpcrdma/proto/call_plan.hpp>
+
+namespace rpcrdma {
+namespace {
+
+void plan_reply_side(CallPlan &plan, const MessageShape &reply, const Agreement &agreement,
+		     u32 chunk_segments)
+{
+	const u32 room = agreement.receive_threshold - short_header_size;
+
+	if (reply.length() <= room)
+		return;
+	if (reply.pages_eligible &&
+	    WriteChunk::wire_size(chunk_segments) + reply.head + reply.tail <= room) {
+		// A server that predates RFC 8797 may write the padding too.
+		const u32 pad = agreement.peer_announced ? 0 : min(padding(reply.pages), reply.tail);
+
+		plan.reply_form = ReplyForm::write_chunk;
+		plan.writable = { reply.head, reply.pages + pad };
+	} else {
+		plan.reply_form = ReplyForm::reply_chunk;
+		plan.writable = { 0, reply.length() };
+	}
+}
+
+void plan_call_side(CallPlan &plan, const MessageShape &call, u32 room, u32 chunk_segments)
+{
+	if (call.length() <= room) {
+		plan.inline_before = { 0, call.length() };
+	} else if (call.pages_eligible &&
+		   chunk_segments * ReadSegment::wire_size + call.head + call.tail <= room) {
+		const u32 pad = min(padding(call.pages), call.tail);
+
+		plan.call_form = CallForm::read_chunk;
+		plan.readable = { call.head, call.pages };
+		plan.inline_before = { 0, call.head };
+		plan.inline_after = { plan.readable.end() + pad, call.tail - pad };
+	} else {
+		plan.call_form = CallForm::long_message;
+		plan.readable = { 0, call.length() };
+	}
+}
+
+void encode_chunk(XdrWriter &writer, Span<const Segment> segments)
+{
+	writer.word(item_present);
+	writer.word(segments.size());
+	for (const Segment &segment : segments)
+		segment.write(writer);
+}
+
+// The data must be one run from the start: nothing may follow a segment that is not full.
+Result<u32> bytes_placed(const WriteChunk &echo, Span<const Segment> offered)
+{
+	bool ended = false;
+	u32 total = 0;
+	u32 index = 0;
+
+	if (echo.segments.size() > offered.size())
+		return Errno::protocol;
+	for (const Segment used : echo.segments) {
+		const Segment &ours = offered[index++];
+
+		if (used.length != 0 && (ended || used.key != ours.key || used.length > ours.length))
+			return Errno::protocol;
+		ended = ended || used.length < ours.length;
+		total += used.length;
+	}
+	return total;
+}
+
+} // namespace
+
+CallPlan plan_call(const MessageShape &call, const MessageShape &largest_reply,
+		   const Agreement &agreement, u32 chunk_segments)
+{
+	u32 room = agreement.send_threshold - short_header_size;
+	CallPlan plan;
+
+	plan_reply_side(plan, largest_reply, agreement, chunk_segments);
+	if (plan.reply_form != ReplyForm::short_message)
+		room -= WriteChunk::wire_size(chunk_segments);
+	plan_call_side(plan, call, room, chunk_segments);
+	return plan;
+}
+
+void encode_call_header(XdrWriter &writer, Xid xid, Credits credits, const CallPlan &plan,
+			Span<const Segment> readable, Span<const Segment> writable)
+{
+	const bool is_long = plan.call_form == CallForm::long_message;
+
+	encode_fixed_fields(writer, xid, credits,
+			    is_long ? Procedure::no_message : Procedure::message);
+	for (const Segment &segment : readable) {
+		writer.word(item_present);
+		writer.word(plan.readable.offset);
+		segment.write(writer);
+	}
+	writer.word(item_absent);
+
+	if (plan.reply_form == ReplyForm::write_chunk)
+		encode_chunk(writer, writable);
+	writer.word(item_absent);
+
+	if (plan.reply_form == ReplyForm::reply_chunk)
+		encode_chunk(writer, writable);
+	else
+		writer.word(item_absent);
+}
+
+Result<u32> check_reply(const Header &reply, ReplyForm form, Span<const Segment> offered)
+{
+	const auto offered_as = [&](ReplyForm use) {
+		return form == use ? offered : Span<const Segment>();
+	};
+
+	if (!reply.reads.empty() || reply.writes.size() > (form == ReplyForm::write_chunk ? 1 : 0))
+		return Errno::protocol;
+
+	const WriteChunk write_chunk = reply.writes.empty() ? WriteChunk{} : *reply.writes.begin();
+	const u32 item = TRY(bytes_placed(write_chunk, offered_as(ReplyForm::write_chunk)));
+	const u32 whole = TRY(bytes_placed(reply.reply.value_or(WriteChunk{}),
+					   offered_as(ReplyForm::reply_chunk)));
+
+	if (reply.procedure == Procedure::no_message)
+		return whole >= rpc_prefix_size ? Result<u32>(whole) : Errno::protocol;
+	return whole == 0 ? Result<u32>(item) : Errno::protocol;
+}
+
+// NFS puts READ last in a Reply, so normally the inline bytes end with the item's length.
+u32 locate_placed_item(ConstBytes inline_bytes, u32 item_length, u32 estimate)
+{
+	const u32 last_word = XdrReader(inline_bytes.after(inline_bytes.size() - word_size)).word();
+
+	if (padded(last_word) == padded(item_length))
+		return inline_bytes.size();
+	return min(inline_bytes.size(), estimate);
+}
+
+} // namespace rpcrdma

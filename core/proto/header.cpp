@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <rpcrdma/proto/header.hpp>
+
+namespace rpcrdma {
+namespace {
+
+bool item_follows(const XdrReader &reader)
+{
+	return XdrReader(reader).word() == item_present;
+}
+
+bool end_of_list(XdrReader &reader)
+{
+	return reader.word() == item_absent && !reader.overrun();
+}
+
+template <class Element>
+Sequence<Element> read_list(XdrReader &reader)
+{
+	const ConstBytes start = reader.rest();
+	u32 count = 0;
+
+	for (; item_follows(reader); count++)
+		Element::read(reader);
+	return { start.first(start.size() - reader.rest().size()), count };
+}
+
+bool read_chunks(XdrReader &reader, Header &header)
+{
+	header.reads = read_list<ReadSegment>(reader);
+	if (!end_of_list(reader))
+		return false;
+	for (const ReadSegment entry : header.reads) {
+		if (entry.position % word_size != 0)
+			return false;
+	}
+
+	header.writes = read_list<WriteChunk>(reader);
+	if (!end_of_list(reader) || header.writes.size() > max_chunks)
+		return false;
+
+	if (!item_follows(reader))
+		return end_of_list(reader);
+	header.reply = WriteChunk::read(reader);
+	return !reader.overrun();
+}
+
+bool read_error(XdrReader &reader)
+{
+	const auto code = ErrorCode(reader.word());
+
+	if (code == ErrorCode::version)
+		reader.take(u64(2) * word_size);
+	return !reader.overrun() && (code == ErrorCode::version || code == ErrorCode::chunk);
+}
+
+bool read_body(XdrReader &reader, Header &header)
+{
+	switch (header.procedure) {
+	case Procedure::message:
+		if (!read_chunks(reader, header))
+			return false;
+		header.payload = reader.rest();
+		return header.payload.size() >= rpc_prefix_size && Xid(reader.word()) == header.xid;
+	case Procedure::no_message:
+		return read_chunks(reader, header) && header.has_chunks();
+	case Procedure::error:
+		return read_error(reader);
+	default:
+		return false;
+	}
+}
+
+} // namespace
+
+bool Header::carries(Direction direction) const
+{
+	return procedure == Procedure::message &&
+	       Direction(XdrReader(payload.after(word_size)).word()) == direction;
+}
+
+Result<Header, Rejection> decode_header(ConstBytes message)
+{
+	XdrReader reader(message);
+	Header header;
+
+	header.xid = Xid(reader.word());
+	const u32 version = reader.word();
+	header.credits = Credits(reader.word());
+	header.procedure = Procedure(reader.word());
+	if (version == protocol_version && read_body(reader, header))
+		return header;
+
+	// An error never gets an answer, so that two peers cannot keep each other busy.
+	if (message.size() < short_header_size || header.procedure == Procedure::error)
+		return Rejection{};
+	if (version != protocol_version)
+		return Rejection{ header.xid, version, ErrorCode::version };
+	if (header.procedure == Procedure::done)
+		return Rejection{};
+	return Rejection::bad_chunk(header.xid);
+}
+
+void encode_fixed_fields(XdrWriter &writer, Xid xid, Credits credits, Procedure procedure)
+{
+	writer.word(u32(xid));
+	writer.word(protocol_version);
+	writer.word(u32(credits));
+	writer.word(u32(procedure));
+}
+
+void encode_short_header(XdrWriter &writer, Xid xid, Credits credits)
+{
+	encode_fixed_fields(writer, xid, credits, Procedure::message);
+	writer.word(item_absent);
+	writer.word(item_absent);
+	writer.word(item_absent);
+}
+
+void encode_error(XdrWriter &writer, const Rejection &rejection, Credits credits)
+{
+	const ErrorCode code = rejection.answer.value_or(ErrorCode::chunk);
+
+	writer.word(u32(rejection.xid));
+	writer.word(rejection.version);
+	writer.word(u32(credits));
+	writer.word(u32(Procedure::error));
+	writer.word(u32(code));
+	if (code == ErrorCode::version) {
+		writer.word(protocol_version); // the lowest that we speak
+		writer.word(protocol_version); // and the highest
+	}
+}
+
+} // namespace rpcrdma

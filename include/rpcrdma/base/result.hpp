@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// A value or an error, and TRY to pass the error on:
+//
+//	Result<u32> twice(Source &source) { return 2 * TRY(source.read()); }
+#pragma once
+
+#include <rpcrdma/base/types.hpp>
+#include <rpcrdma/layout.h>
+
+namespace rpcrdma {
+
+// Holds any negative errno; those that we produce have names.
+enum class Errno : int {
+	again = -LAYOUT_EAGAIN,
+	io = -LAYOUT_EIO,
+	no_buffers = -LAYOUT_ENOBUFS,
+	no_memory = -LAYOUT_ENOMEM,
+	no_slot = -LAYOUT_EBADSLT,
+	not_connected = -LAYOUT_ENOTCONN,
+	protocol = -LAYOUT_EPROTO,
+	refused = -LAYOUT_ECONNREFUSED,
+	timed_out = -LAYOUT_ETIMEDOUT,
+	too_large = -LAYOUT_EMSGSIZE,
+	unreachable = -LAYOUT_ENETUNREACH,
+};
+
+struct Done {};
+
+template <class T = Done, class E = Errno>
+class [[nodiscard]] Result {
+public:
+	constexpr Result(const T &value) : value_(value), ok_(true) {}
+	constexpr Result(const E &error) : error_(error), ok_(false) {}
+
+	constexpr explicit operator bool() const { return ok_; }
+	constexpr const T &operator*() const { return value_; }
+	constexpr const T *operator->() const { return &value_; }
+	constexpr const E &error() const { return error_; }
+
+private:
+	T value_{};
+	E error_{};
+	bool ok_;
+};
+
+#define TRY(expression)                             \
+	({                                          \
+		const auto &tried_ = (expression);  \
+		if (!tried_) [[unlikely]]           \
+			return tried_.error();      \
+		*tried_;                            \
+	})
+
+constexpr Result<> from_errno(int code)
+{
+	return code == 0 ? Result<>(Done{}) : Result<>(Errno(code));
+}
+
+template <class T>
+constexpr int to_errno(const Result<T> &result)
+{
+	return result ? 0 : int(result.error());
+}
+
+} // namespace rpcrdma

@@ -1,0 +1,164 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// One RDMA connection, for either role, and everything of the device that it owns.
+//
+// Four work items drive it: setup, poll, tick and teardown. It needs no thread of sunrpc or nfsd
+// to come up, to make progress or to let go of the device. After a teardown it can be used again.
+#pragma once
+
+#include <rpcrdma/core/message.hpp>
+#include <rpcrdma/core/receive_queue.hpp>
+#include <rpcrdma/proto/private_data.hpp>
+
+namespace rpcrdma {
+
+// What the client or the server does with a connection. All of it may sleep.
+class Role {
+public:
+	// From the setup. The queues exist; post Receives and open pools.
+	virtual Attempt<> prepare() = 0;
+	virtual void on_established() = 0;
+
+	// From the poll, or from the drain that replaces it: never two at once.
+	virtual void on_receive(Receive &receive) = 0;
+	// After each batch of completions that the poll has handled, and after poll_soon().
+	virtual void on_batch_end() = 0;
+
+	// Every second. quiet is the time since the last message or probe.
+	virtual void on_tick(Duration quiet) = 0;
+	virtual void trim_pools() = 0;
+
+	// From the teardown, in this order, whether or not prepare() has run.
+	virtual void on_closing(bool was_established) = 0;
+	// The device has let go of all memory, and nobody holds a Pass.
+	virtual void release_resources() = 0;
+	// The connection is idle, and may be freed.
+	virtual void on_closed(bool was_established, Failure failure) = 0;
+
+protected:
+	~Role() = default;
+};
+
+class Connection {
+public:
+	struct Terms {
+		PrivateData offer;
+		QueueNeeds queues;
+		Receive::Kind receive_kind;
+		u32 receive_overdraft;
+	};
+
+	explicit Connection(Role &role);
+
+	// Both need an idle connection, and return at once.
+	void connect(net *network, const Address &peer, const Terms &terms, Duration delay,
+		     bool carries_swap);
+	void accept(rdma_cm_id *id, const CmParameters &request, const Terms &terms);
+
+	// Any context, any state.
+	void fail(Failure failure) { lifecycle_.fail(failure); }
+	// Sleeps until the device has let go of everything. Not with a Pass.
+	void fail_and_wait(Failure failure) { lifecycle_.fail_and_wait(failure); }
+	// Sleeps until the teardown has left the role, which may then be freed.
+	void flush() { teardown_.flush(); }
+
+	// Outside the role's own hooks, all that follows needs a Pass, which holds up the teardown:
+	// never wait for the peer or for a completion with one. Putting back needs none.
+	Gate::Pass use() { return Gate::Pass(gate_); }
+	bool usable() const { return gate_.is_open(); }
+
+	const Device &device() const { return device_; }
+	const QueuePlan &queues() const { return queues_; }
+	const Agreement &agreement() const { return agreement_; }
+	SendQueue &sends() { return sends_; }
+	ReceiveQueue &receives() { return receives_; }
+	Pool<Message> &messages() { return messages_; }
+	Pool<MemoryRegion> &regions() { return regions_; }
+
+	// Opens the pool of regions, with enough in reserve for this many runs of pages.
+	Attempt<RegionPlan> open_regions(u32 longest_run_pages, u32 extra_per_run, u32 runs);
+
+	void poll_soon() { poll_.queue(); }
+	// Makes the device find out whether the peer is still there. For on_tick() only.
+	void probe();
+
+	// The kernel's callbacks.
+	void on_cm_event(const CmEvent &event);
+	void on_queue_event(u32 type);
+
+private:
+	// An RDMA Write of no bytes, which the peer's device acknowledges by itself.
+	class Probe final : public Operation {
+	public:
+		Probe() { awaited_ = true; }
+
+		bool emit(Batch &batch) override;
+		void retire(Outcome) override { in_flight.exchange(0); }
+
+		Atomic in_flight;
+	};
+
+	void set_up();
+	Attempt<> dial();
+	Attempt<> answer();
+	Attempt<> create_queues();
+	Attempt<> handshake(ConnectionState state, u32 incoming_reads, u32 outgoing_reads);
+	Attempt<> start();
+	void note_peer(const CmParameters &parameters);
+
+	void poll();
+	u32 reap();
+	void handle(const Completion &completion);
+	void tick();
+
+	void tear_down();
+	void drain();
+	void release_resources();
+
+	Role &role_;
+	Work setup_;
+	Work poll_;
+	Work tick_;
+	Work teardown_;
+	Lifecycle lifecycle_{ setup_, teardown_ };
+	Gate gate_;
+
+	CmId id_;
+	Device device_;
+	CompletionQueue completions_;
+	QueuePair pair_;
+	DmaRegistry buffers_{ device_ };
+	Pool<Message> messages_;
+	Pool<MemoryRegion> regions_;
+	SendQueue sends_{ pair_, lifecycle_ };
+	ReceiveQueue receives_{ pair_, buffers_, lifecycle_ };
+	Probe probe_;
+
+	// Fixed before the gate opens.
+	Terms terms_{};
+	net *network_ = nullptr;
+	Address peer_{};
+	std::optional<PrivateData> peer_offer_;
+	u32 peer_read_limit_ = 0;
+	QueuePlan queues_;
+	Agreement agreement_;
+	bool carries_swap_ = false;
+
+	// The poll's, and then the drain's.
+	static constexpr u32 reap_batch = 16;
+	// The drain posts a marker to each queue, and waits for both to be flushed.
+	static constexpr u64 marker_id = ReceiveQueue::work_id - 1;
+	Completion reaped_[reap_batch]{};
+	u32 markers_out_ = 0;
+	Atomic completions_lost_;
+	Atomic heard_;
+
+	// The tick's.
+	Instant last_heard_;
+	Instant last_progress_;
+	Instant last_trim_;
+
+	// The teardown's. A server that stays down is reported once.
+	Cause last_reported_ = Cause::none;
+};
+
+} // namespace rpcrdma

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Why a connection ended, or never began.
+#pragma once
+
+#include <rpcrdma/kernel/rdma.hpp>
+
+namespace rpcrdma {
+
+enum class Cause : u8 {
+	none,
+	flushed, // only a symptom: the real cause replaces it when it shows up
+	closed_locally,
+	peer_disconnected,
+	address_unresolved,
+	route_unresolved,
+	unreachable,
+	rejected,
+	handshake_failed,
+	handshake_timeout,
+	peer_refuses_reads,
+	unsuitable_device,
+	no_resources,
+	device_removed,
+	address_changed,
+	completion_failed,
+	queue_failed,
+	post_failed,
+	send_queue_stuck,
+	reply_timeout,
+	fence_timeout,
+	resend,
+	too_many_callbacks,
+	broken_invariant,
+};
+
+struct Failure {
+	Cause cause = Cause::none;
+	int code = 0; // an errno, a completion status, an event type or a reject reason
+};
+
+template <class T = Done>
+using Attempt = Result<T, Failure>;
+
+template <class T>
+Attempt<T> blame(Cause cause, const Result<T> &result)
+{
+	if (result)
+		return *result;
+	return Failure{ cause, int(result.error()) };
+}
+
+// Says nothing about an orderly close.
+void log_failure(const Address &peer, bool was_established, Failure failure);
+
+} // namespace rpcrdma

@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// One Send. It carries a copy of its bytes, so nothing of the caller's waits for its completion,
+// and a Reply may overtake that completion without harm. It returns to its pool by itself.
+#pragma once
+
+#include <optional>
+#include <rpcrdma/core/registration.hpp>
+#include <rpcrdma/kernel/dma_buffer.hpp>
+#include <rpcrdma/proto/header.hpp>
+
+namespace rpcrdma {
+
+class Message final : public Operation {
+public:
+	struct Recipe {
+		Pool<Message> *home;
+		DmaRegistry *registry;
+		u32 size; // the inline threshold
+	};
+
+	// With fewer, all could be waiting for a completion that none has asked for.
+	static constexpr u32 pool_reserve = SendQueue::signal_interval + 1;
+
+	Result<> init(const Recipe &recipe);
+
+	// Starts the message afresh.
+	XdrWriter compose();
+	// Ends it, and returns its bytes. Fails if they exceed the inline threshold.
+	Result<ConstBytes> seal(const XdrWriter &writer);
+
+	// Both steps in one, for messages without chunks.
+	Result<> compose_short(Xid xid, Credits credits, const XdrBuffer &rpc_message);
+	void compose_error(const Rejection &rejection, Credits credits);
+
+	// These apply between compose() and submitting.
+	void register_first(Registration &registration) { registrations_ = registration.walk(); }
+	void invalidate_remotely(std::optional<RemoteKey> key) { key_to_invalidate_ = key; }
+	void ask_for_completion() { awaited_ = true; }
+
+	bool emit(Batch &batch) override;
+	void retire(Outcome outcome) override;
+
+private:
+	Pool<Message> *home_ = nullptr;
+	DmaBuffer buffer_;
+	Registration::Walk registrations_;
+	std::optional<RemoteKey> key_to_invalidate_;
+	u32 length_ = 0;
+};
+
+// Appends a part of an RPC message.
+inline void append(XdrWriter &writer, const XdrBuffer &message, Range range)
+{
+	if (range.length != 0)
+		message.read(range.offset, writer.reserve(range.length));
+}
+
+} // namespace rpcrdma

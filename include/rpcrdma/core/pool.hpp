@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Objects that are kept for reuse, so that a warm connection allocates nothing.
+#pragma once
+
+#include <rpcrdma/base/list.hpp>
+#include <rpcrdma/kernel/lock.hpp>
+
+namespace rpcrdma {
+
+// It grows with load up to a limit, and trim() lets it shrink again. The reserve always stays,
+// and guarantees progress when nothing can be allocated.
+//
+// T is a ListNode with init(const T::Recipe &), and with destroy() if ending it sleeps. Any method
+// may allocate or free, so none may be called under a spinlock.
+template <class T>
+class Pool {
+public:
+	using Recipe = typename T::Recipe;
+
+	// Everything from an earlier opening must have come back. After a failure, close() it.
+	Result<> open(const Recipe &recipe, u32 reserve, u32 limit)
+	{
+		recipe_ = recipe;
+		stock_.with([&](Stock &stock) {
+			stock.reserve = reserve;
+			stock.limit = limit;
+		});
+		for (u32 made = 0; made < reserve; made++) {
+			stock_.with([](Stock &stock) { stock.in_use++; });
+			put(*TRY(grow()));
+		}
+		return Done{};
+	}
+
+	// What is still in use is freed when it comes back.
+	void close()
+	{
+		stock_.with([](Stock &stock) { stock.reserve = stock.limit = 0; });
+		shrink();
+	}
+
+	Result<T *> take()
+	{
+		const Result<T *> found = stock_.with([](Stock &stock) -> Result<T *> {
+			if (stock.in_use >= stock.limit)
+				return Errno::no_memory;
+			stock.peak = max(stock.peak, ++stock.in_use);
+			stock.idle_count -= stock.idle.empty() ? 0 : 1;
+			return stock.idle.pop_front();
+		});
+		return !found || *found ? found : grow();
+	}
+
+	void put(T &item)
+	{
+		const bool kept = stock_.with([&](Stock &stock) {
+			stock.in_use--;
+			if (stock.limit == 0)
+				return false;
+			stock.idle.push_front(item); // the warmest goes out first
+			stock.idle_count++;
+			return true;
+		});
+		if (!kept)
+			dispose(&item);
+	}
+
+	// Frees what has not been needed since the last time.
+	void trim()
+	{
+		free_beyond(stock_.with(
+			[](Stock &stock) { return std::exchange(stock.peak, stock.in_use); }));
+	}
+
+	// Frees all that is idle, except for the reserve.
+	void shrink() { free_beyond(0); }
+
+	u32 in_use()
+	{
+		return stock_.with([](Stock &stock) { return stock.in_use; });
+	}
+
+	u64 ever_made()
+	{
+		return stock_.with([](Stock &stock) { return stock.ever_made; });
+	}
+
+private:
+	struct Stock {
+		static constexpr const char *lock_name = "rpcrdma_pool";
+
+		List<T> idle;
+		u32 idle_count = 0;
+		u32 in_use = 0;
+		u32 peak = 0;
+		u32 reserve = 0;
+		u32 limit = 0;
+		u64 ever_made = 0;
+	};
+
+	// The new object already counts as in use.
+	Result<T *> grow()
+	{
+		const Result<T *> made = make_initialised<T>(recipe_);
+
+		stock_.with([&](Stock &stock) {
+			if (made)
+				stock.ever_made++;
+			else
+				stock.in_use--;
+		});
+		return made;
+	}
+
+	void free_beyond(u32 wanted)
+	{
+		const auto take_surplus = [wanted](Stock &stock) -> T * {
+			if (stock.idle.empty() ||
+			    stock.idle_count + stock.in_use <= max(wanted, stock.reserve))
+				return nullptr;
+			stock.idle_count--;
+			return stock.idle.pop_front();
+		};
+
+		while (T *item = stock_.with(take_surplus))
+			dispose(item);
+	}
+
+	static void dispose(T *item)
+	{
+		if constexpr (requires { item->destroy(); })
+			item->destroy();
+		unmake(item);
+	}
+
+	Recipe recipe_{};
+	Locked<Stock> stock_;
+};
+
+} // namespace rpcrdma

@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The Receive buffers of a connection. Each is posted, or held by the role, or idle until there
+// are enough to be worth a doorbell.
+#pragma once
+
+#include <optional>
+#include <rpcrdma/core/lifecycle.hpp>
+#include <rpcrdma/kernel/dma_buffer.hpp>
+#include <rpcrdma/proto/chunks.hpp>
+
+namespace rpcrdma {
+
+class Receive : public ListNode<> {
+public:
+	// Lets a role keep state of its own with each buffer, in a class derived from this one.
+	struct Kind {
+		Result<Receive *> (*make)();
+		void (*unmake)(Receive *);
+
+		template <class T>
+		static constexpr Kind of()
+		{
+			return { []() -> Result<Receive *> { return TRY(rpcrdma::make<T>()); },
+				 [](Receive *receive) { rpcrdma::unmake(static_cast<T *>(receive)); } };
+		}
+	};
+
+	Bytes message() const { return buffer_.bytes().first(length_); }
+	// The key of ours that the message has invalidated.
+	std::optional<RemoteKey> invalidated() const { return invalidated_; }
+
+private:
+	friend class ReceiveQueue;
+
+	DmaBuffer buffer_;
+	u32 length_ = 0;
+	std::optional<RemoteKey> invalidated_;
+};
+
+class ReceiveQueue {
+public:
+	// Receives are posted this many at a time, which takes as many buffers to spare.
+	static constexpr u32 batch_size = 8;
+	// The id of every Receive: they complete in order, so that needs no number.
+	static constexpr u64 work_id = ~0ULL;
+
+	struct Recipe {
+		Receive::Kind kind;
+		u32 buffer_size;
+		// How many buffers may be added for a time, when a peer exceeds its credits.
+		u32 overdraft;
+	};
+
+	ReceiveQueue(QueuePair &pair, DmaRegistry &registry, Lifecycle &lifecycle)
+		: pair_(pair), registry_(registry), lifecycle_(lifecycle)
+	{
+	}
+
+	void open(const Recipe &recipe, u32 depth);
+
+	// The most that provide() can reach.
+	u32 capacity() const { return depth_ - batch_size; }
+
+	// Sees to it that count buffers are always either posted or held. Returns the number for
+	// which that holds, which is lower if memory is short. Sleeps; for the workers only.
+	u32 provide(u32 count);
+
+	// The role holds the buffer from complete() until recycle(). The first sleeps.
+	Receive &complete(const Completion &completion);
+	void recycle(Receive &receive);
+
+	// Nothing more is posted, and what is recycled is freed.
+	void stop();
+	// Frees all that is not held. The queue pair must be gone.
+	void flush();
+
+private:
+	struct Books {
+		static constexpr const char *lock_name = "rpcrdma_receive";
+
+		List<Receive> posted;
+		List<Receive> idle;
+		u32 posted_count = 0;
+		u32 idle_count = 0;
+		u32 owned = 0;
+		u32 target = 0; // for owned
+		bool stopped = true;
+	};
+
+	u32 add_buffers(u32 count);
+	void post_idle(Books &books);
+
+	QueuePair &pair_;
+	DmaRegistry &registry_;
+	Lifecycle &lifecycle_;
+	Recipe recipe_{};
+	u32 depth_ = 0;
+	u32 provided_ = 0; // buffers that provide() has added
+	Locked<Books> books_;
+};
+
+} // namespace rpcrdma

@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Data that can be reached only with its spinlock held:
+//
+//	Locked<Queues> queues;
+//	Item *item = queues.with([](Queues &locked) { return locked.ready.pop_front(); });
+#pragma once
+
+#include <rpcrdma/kernel/memory.hpp>
+#include <rpcrdma/shim/sync.h>
+
+namespace rpcrdma {
+
+using LockKey = Opaque<lock_class_key, LAYOUT_LOCK_KEY_SIZE>;
+
+enum class Context : u8 { process, interrupt };
+
+// T::lock_name names the lockdep class, of which each T has its own.
+template <class T, Context context = Context::process>
+class Locked {
+public:
+	Locked() { shim_lock_init(lock_.get(), T::lock_name, key.get()); }
+
+	template <class Function>
+	auto with(Function function)
+	{
+		const Guard guard(lock_.get());
+
+		return function(data_);
+	}
+
+private:
+	class Guard : Pinned {
+	public:
+		explicit Guard(spinlock *lock) : lock_(lock)
+		{
+			if constexpr (context == Context::interrupt)
+				flags_ = shim_lock_irqsave(lock_);
+			else
+				shim_lock(lock_);
+		}
+
+		~Guard()
+		{
+			if constexpr (context == Context::interrupt)
+				shim_unlock_irqrestore(lock_, flags_);
+			else
+				shim_unlock(lock_);
+		}
+
+	private:
+		spinlock *lock_;
+		unsigned long flags_ = 0;
+	};
+
+	static inline constinit LockKey key;
+
+	Opaque<spinlock, LAYOUT_LOCK_SIZE> lock_;
+	T data_;
+};
+
+// Reads acquire; updates are fully ordered.
+class Atomic : Pinned {
+public:
+	constexpr explicit Atomic(u32 value = 0) : value_(value) {}
+
+	u32 read() const { return shim_atomic_read(&value_); }
+	u32 add(u32 amount) { return shim_atomic_add(&value_, amount); }
+	u32 subtract(u32 amount) { return add(-amount); }
+	u32 exchange(u32 next) { return shim_atomic_exchange(&value_, next); }
+
+private:
+	u32 value_;
+};
+
+} // namespace rpcrdma

@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Owners of kernel memory. Allocation may sleep and may fail; it never starts I/O.
+#pragma once
+
+#include <new>
+#include <rpcrdma/base/result.hpp>
+#include <rpcrdma/base/span.hpp>
+#include <rpcrdma/shim/memory.h>
+#include <utility>
+
+namespace rpcrdma {
+
+using Page = ::page;
+
+inline constexpr u32 page_size = LAYOUT_PAGE_SIZE;
+
+// Not for highmem pages.
+inline Bytes page_bytes(Page *page)
+{
+	return { shim_page_address(page), page_size };
+}
+
+inline void put_page(Page *page)
+{
+	shim_page_put(page);
+}
+
+template <class T, class... Arguments>
+Result<T *> make(Arguments &&...arguments)
+{
+	void *memory = shim_alloc(sizeof(T));
+
+	if (!memory)
+		return Errno::no_memory;
+	return new (memory) T(std::forward<Arguments>(arguments)...);
+}
+
+template <class T>
+void unmake(T *object)
+{
+	object->~T();
+	shim_free(object);
+}
+
+// Makes an object, and keeps it only if its init() succeeds.
+template <class T, class... Arguments>
+Result<T *> make_initialised(Arguments &&...arguments)
+{
+	T *object = TRY(make<T>());
+	const Result<> initialised = object->init(std::forward<Arguments>(arguments)...);
+
+	if (initialised)
+		return object;
+	unmake(object);
+	return initialised.error();
+}
+
+// Physically contiguous and uninitialised.
+template <class T>
+class Array : Pinned {
+public:
+	~Array() { shim_free(elements_.data()); }
+
+	// Keeps the old elements if it fails, and drops them if it succeeds.
+	Result<> allocate(u32 count)
+	{
+		T *memory = static_cast<T *>(shim_alloc(size_t(count) * sizeof(T)));
+
+		if (!memory)
+			return Errno::no_memory;
+		shim_free(elements_.data());
+		elements_ = { memory, count };
+		return Done{};
+	}
+
+	Span<T> span() const { return elements_; }
+
+	// For memory that a kernel object carries for us.
+	T *leak() { return std::exchange(elements_, {}).data(); }
+	static void free_leaked(T *memory) { shim_free(memory); }
+
+private:
+	Span<T> elements_;
+};
+
+// Room for a kernel object whose size only the build knows.
+template <class T, u32 size>
+class Opaque : Pinned {
+public:
+	T *get() { return reinterpret_cast<T *>(storage_); }
+
+private:
+	alignas(u64) u8 storage_[max(size, 1U)]{};
+};
+
+// While it lives, the kernel's own allocations in this thread start no I/O.
+class NoIoScope : Pinned {
+public:
+	~NoIoScope() { shim_noio_leave(saved_); }
+
+private:
+	u32 saved_ = shim_noio_enter();
+};
+
+// While it lives, this thread may allocate from the emergency reserves.
+class ReservesScope : Pinned {
+public:
+	~ReservesScope() { shim_reserves_leave(saved_); }
+
+private:
+	u32 saved_ = shim_reserves_enter();
+};
+
+} // namespace rpcrdma

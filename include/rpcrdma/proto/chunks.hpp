@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The chunk lists of a header (RFC 8166 section 4.3), as views of bytes that have been validated.
+// They store nothing themselves, so a peer's counts cannot make us allocate.
+#pragma once
+
+#include <rpcrdma/proto/xdr.hpp>
+
+namespace rpcrdma {
+
+enum class RemoteKey : u32 {};
+
+// The most Read chunks, and the most Write chunks, that one Call may have.
+inline constexpr u32 max_chunks = 16;
+
+// Registered memory of the requester.
+struct Segment {
+	static constexpr u32 wire_size = 4 * word_size;
+
+	RemoteKey key{};
+	u32 length = 0;
+	u64 address = 0;
+
+	static Segment read(XdrReader &reader)
+	{
+		return { RemoteKey(reader.word()), reader.word(), reader.hyper() };
+	}
+
+	void write(XdrWriter &writer) const
+	{
+		writer.word(u32(key));
+		writer.word(length);
+		writer.hyper(address);
+	}
+
+	constexpr Segment after(u32 bytes) const { return { key, length - bytes, address + bytes }; }
+	constexpr Segment first(u32 bytes) const { return { key, min(length, bytes), address }; }
+	constexpr bool operator==(const Segment &) const = default;
+};
+
+// An entry of the Read list, with the word that announces it.
+struct ReadSegment {
+	static constexpr u32 wire_size = 2 * word_size + Segment::wire_size;
+
+	u32 position = 0;
+	Segment segment;
+
+	static ReadSegment read(XdrReader &reader)
+	{
+		reader.word();
+		return { reader.word(), Segment::read(reader) };
+	}
+};
+
+// Consecutive elements, each decoded when it is reached.
+template <class Element>
+class Sequence {
+public:
+	class Iterator {
+	public:
+		explicit Iterator(Sequence rest) : rest_(rest) {}
+
+		Element operator*() const { return Sequence(rest_).pop(); }
+		void operator++() { rest_.pop(); }
+		bool operator==(const Iterator &other) const
+		{
+			return rest_.size() == other.rest_.size();
+		}
+
+	private:
+		Sequence rest_;
+	};
+
+	Sequence() = default;
+	Sequence(ConstBytes bytes, u32 count) : bytes_(bytes), count_(count) {}
+
+	u32 size() const { return count_; }
+	bool empty() const { return count_ == 0; }
+	u32 wire_size() const { return bytes_.size(); }
+	Iterator begin() const { return Iterator(*this); }
+	Iterator end() const { return Iterator({}); }
+
+	// The sequence must not be empty.
+	Element pop()
+	{
+		XdrReader reader(bytes_);
+		const Element element = Element::read(reader);
+
+		*this = { reader.rest(), count_ - 1 };
+		return element;
+	}
+
+private:
+	ConstBytes bytes_;
+	u32 count_ = 0;
+};
+
+// A Write chunk or the Reply chunk, with the word that announces it.
+struct WriteChunk {
+	Sequence<Segment> segments;
+
+	static WriteChunk read(XdrReader &reader)
+	{
+		reader.word();
+		const u32 count = reader.word();
+
+		return { { reader.take(u64(count) * Segment::wire_size), count } };
+	}
+
+	static constexpr u32 wire_size(u32 segment_count)
+	{
+		return 2 * word_size + segment_count * Segment::wire_size;
+	}
+
+	u64 length() const
+	{
+		u64 total = 0;
+
+		for (const Segment segment : segments)
+			total += segment.length;
+		return total;
+	}
+};
+
+using ReadList = Sequence<ReadSegment>;
+using WriteList = Sequence<WriteChunk>;
+
+} // namespace rpcrdma

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Sizes that follow from what a device can do.
+#pragma once
+
+#include <rpcrdma/base/result.hpp>
+#include <rpcrdma/shim/verbs.h>
+
+namespace rpcrdma {
+
+using DeviceLimits = shim_device_limits;
+
+// Longer chains wait their turn, so this bounds memory and not what can be sent.
+inline constexpr u32 preferred_send_depth = 254;
+// More would double the size of each Send Queue entry on common devices.
+inline constexpr u32 max_transfer_sges = 16;
+
+// The depths leave out one entry of each queue, which is kept for the drain.
+struct QueuePlan {
+	u32 send_depth = 0;
+	u32 receive_depth = 0;
+	u32 write_sges = 1;
+	u32 read_sges = 1;
+
+	constexpr u32 completions() const { return send_depth + receive_depth + 2; }
+};
+
+struct QueueNeeds {
+	u32 wanted_receives = 0;
+	u32 min_receives = 0;
+	bool transfers = false; // RDMA Reads and Writes, as opposed to Sends only
+};
+
+Result<QueuePlan> plan_queues(const DeviceLimits &device, const QueueNeeds &needs);
+
+// A device may refuse queues that are within its limits. Fails when nothing smaller will do.
+Result<QueuePlan> shrink_queues(QueuePlan plan, const QueueNeeds &needs);
+
+struct RegionPlan {
+	u32 pages = 0;		// that one memory region holds
+	u32 regions_needed = 0; // at most, for the longest run of pages
+};
+
+Result<RegionPlan> plan_regions(const DeviceLimits &device, u32 longest_run_pages);
+
+} // namespace rpcrdma

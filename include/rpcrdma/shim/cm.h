@@ -1,0 +1,97 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The RDMA connection manager, and the queue pairs that it steers. */
+#ifndef RPCRDMA_SHIM_CM_H
+#define RPCRDMA_SHIM_CM_H
+
+#include <rpcrdma/shim/verbs.h>
+
+struct rdma_cm_id;
+
+/* Mirrors enum rdma_cm_event_type. */
+enum shim_cm_event_type {
+	SHIM_CM_ADDRESS_RESOLVED = 0,
+	SHIM_CM_ADDRESS_ERROR = 1,
+	SHIM_CM_ROUTE_RESOLVED = 2,
+	SHIM_CM_ROUTE_ERROR = 3,
+	SHIM_CM_CONNECT_REQUEST = 4,
+	SHIM_CM_CONNECT_ERROR = 6,
+	SHIM_CM_UNREACHABLE = 7,
+	SHIM_CM_REJECTED = 8,
+	SHIM_CM_ESTABLISHED = 9,
+	SHIM_CM_DISCONNECTED = 10,
+	SHIM_CM_DEVICE_REMOVAL = 11,
+	SHIM_CM_ADDRESS_CHANGE = 14,
+};
+
+/* Mirrors enum ib_event_type. */
+enum shim_queue_event_type {
+	SHIM_QUEUE_CQ_ERROR = 0,
+	SHIM_QUEUE_FATAL = 1,
+	SHIM_QUEUE_REQUEST_ERROR = 2,
+	SHIM_QUEUE_ACCESS_ERROR = 3,
+	SHIM_QUEUE_FIRST_PACKET = 4,
+	SHIM_QUEUE_MIGRATION_ERROR = 7,
+	SHIM_QUEUE_DEVICE_FATAL = 8,
+};
+
+/* IB_CM_REJ_STALE_CONN: the peer still remembers an earlier connection of this queue pair. */
+#define SHIM_REJECT_STALE 10
+
+struct shim_cm_parameters {
+	const u8 *private_data; /* in an event: may be NULL, and lasts only for the call */
+	u8 private_data_length;
+	u8 incoming_reads;
+	u8 outgoing_reads;
+	u8 retries;
+	u8 not_ready_retries;
+};
+
+struct shim_cm_event {
+	u32 type; /* a shim_cm_event_type, or one that we have no use for */
+	int status;
+	struct shim_cm_parameters parameters;
+};
+
+struct shim_qp_shape {
+	u32 send_depth;
+	u32 send_sges;
+	u32 receive_depth;
+};
+
+SHIM_BEGIN
+
+/* These sleep, and none may be called from the event handler of the same id. */
+int shim_cm_create(struct net *net, void *connection, struct rdma_cm_id **id);
+int shim_cm_create_listener(struct net *net, void *listener, struct rdma_cm_id **id);
+void shim_cm_destroy(struct rdma_cm_id *id);
+int shim_cm_listen(struct rdma_cm_id *id, const struct shim_address *address, u32 backlog);
+int shim_cm_resolve_address(struct rdma_cm_id *id, const struct shim_address *peer,
+			    u32 timeout_ms);
+int shim_cm_resolve_route(struct rdma_cm_id *id, u32 timeout_ms);
+int shim_cm_connect(struct rdma_cm_id *id, const struct shim_cm_parameters *parameters);
+int shim_cm_accept(struct rdma_cm_id *id, const struct shim_cm_parameters *parameters);
+void shim_cm_disconnect(struct rdma_cm_id *id);
+int shim_cm_create_qp(struct rdma_cm_id *id, struct ib_pd *pd, struct ib_cq *cq,
+		      const struct shim_qp_shape *shape, struct ib_qp **qp);
+void shim_cm_destroy_qp(struct rdma_cm_id *id);
+
+/* Sends the events of an id that came with a connect request to its new connection. */
+void shim_cm_adopt(struct rdma_cm_id *id, void *connection);
+/* Tells the connection manager that data has overtaken the end of its handshake. */
+void shim_cm_notify_first_packet(struct rdma_cm_id *id);
+struct ib_device *shim_cm_device(const struct rdma_cm_id *id);
+void shim_cm_device_limits(const struct rdma_cm_id *id, struct shim_device_limits *limits);
+void shim_cm_local_address(const struct rdma_cm_id *id, struct shim_address *address);
+void shim_cm_peer_address(const struct rdma_cm_id *id, struct shim_address *address);
+
+/* Process context, with the id's handler mutex held. An error refuses a connect request. */
+void rpcrdma_connection_event(void *connection, const struct shim_cm_event *event);
+int rpcrdma_listener_event(void *listener, struct rdma_cm_id *id,
+			   const struct shim_cm_event *event);
+
+/* Any context. The type is a shim_queue_event_type, or one that we have no use for. */
+void rpcrdma_queue_event(void *connection, u32 type);
+
+SHIM_END
+
+#endif /* RPCRDMA_SHIM_CM_H */

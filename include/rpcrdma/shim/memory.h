@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Allocation, pages and scatterlists. */
+#ifndef RPCRDMA_SHIM_MEMORY_H
+#define RPCRDMA_SHIM_MEMORY_H
+
+#include <rpcrdma/shim/types.h>
+
+struct scatterlist;
+
+SHIM_BEGIN
+
+/*
+ * Physically contiguous memory. May sleep, but never starts I/O or calls the OOM killer,
+ * since NFS writeback may be what is waiting for it.
+ */
+void *shim_alloc(size_t size);
+void shim_free(void *memory);
+
+/* Brackets kernel calls that allocate with GFP_KERNEL. */
+u32 shim_noio_enter(void);
+void shim_noio_leave(u32 saved);
+
+/* Brackets work that swapping waits for, and that may therefore use the emergency reserves. */
+u32 shim_reserves_enter(void);
+void shim_reserves_leave(u32 saved);
+
+struct page *shim_page_alloc(void); /* sleeps as shim_alloc() does */
+void shim_page_put(struct page *page);
+u8 *shim_page_address(struct page *page); /* not for highmem pages */
+void shim_page_read(struct page *page, u32 offset, u8 *to, u32 length);
+void shim_page_write(struct page *page, u32 offset, const u8 *from, u32 length);
+
+struct scatterlist *shim_sg_alloc(u32 entries); /* sleeps; freed by shim_free() */
+void shim_sg_set_page(struct scatterlist *table, u32 entry, struct page *page, u32 offset,
+		      u32 length);
+void shim_sg_set_buffer(struct scatterlist *table, u32 entry, const u8 *buffer, u32 length);
+void shim_sg_get_pages(struct scatterlist *table, u32 first, u32 count);
+void shim_sg_put_pages(struct scatterlist *table, u32 first, u32 count);
+
+SHIM_END
+
+#endif /* RPCRDMA_SHIM_MEMORY_H */

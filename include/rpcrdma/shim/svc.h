@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The server side of sunrpc. */
+#ifndef RPCRDMA_SHIM_SVC_H
+#define RPCRDMA_SHIM_SVC_H
+
+#include <rpcrdma/shim/types.h>
+
+struct svc_rqst;
+struct svc_serv;
+struct svc_xprt;
+
+SHIM_BEGIN
+
+/*
+ * Both sleep, and return NULL for lack of memory. A new transport is busy: nfsd leaves it
+ * alone until it is returned from rpcrdma_listener_create() or rpcrdma_listener_accept().
+ */
+struct svc_xprt *shim_svc_create_listener(struct svc_serv *service, struct net *net,
+					  const struct shim_address *local, void *listener);
+struct svc_xprt *shim_svc_create_connection(struct svc_xprt *listener,
+					    const struct shim_address *local,
+					    const struct shim_address *peer, void *server);
+/* Gives up a transport that nfsd has never seen; rpcrdma_server_release() follows. Sleeps. */
+void shim_svc_discard(struct svc_xprt *xprt);
+/* Frees a transport that nfsd has released. */
+void shim_svc_free(struct svc_xprt *xprt);
+u32 shim_svc_max_message(const struct svc_serv *service);
+
+/* Each signal wakes an nfsd thread, and stays raised until cleared. Process context. */
+void shim_svc_signal_connection(struct svc_xprt *xprt);
+void shim_svc_clear_connection(struct svc_xprt *xprt);
+void shim_svc_signal_data(struct svc_xprt *xprt);
+void shim_svc_clear_data(struct svc_xprt *xprt);
+void shim_svc_signal_close(struct svc_xprt *xprt);
+
+/* Lets another thread serve the transport. */
+void shim_svc_received(struct svc_xprt *xprt);
+/* Takes pages from a thread that returns without a Call; it allocates new ones. */
+void shim_svc_take_pages(struct svc_rqst *thread, struct page **pages, u32 count);
+/* The memory of the Call must last until its context is replied to or released. */
+void shim_svc_set_call(struct svc_rqst *thread, const struct shim_xdr *call, void *context);
+
+/*
+ * All but rpcrdma_server_payload() may sleep. Create runs under nfsd_mutex; accept, receive
+ * and detach run with the transport busy; any number of threads reply at once.
+ */
+int rpcrdma_listener_create(struct svc_serv *service, struct net *net,
+			    const struct shim_address *address, struct svc_xprt **xprt);
+struct svc_xprt *rpcrdma_listener_accept(void *listener);
+void rpcrdma_listener_detach(void *listener);
+void rpcrdma_listener_release(void *listener);
+
+/* Returns the length of the Call, or 0 if there is none. */
+u32 rpcrdma_server_receive(void *server, struct svc_rqst *thread);
+void rpcrdma_server_payload(void *context, u32 offset, u32 length);
+/* Ends the context. A wrapped Reply has passed through GSS integrity or privacy. */
+int rpcrdma_server_reply(void *server, void *context, const struct shim_xdr *reply, bool wrapped);
+void rpcrdma_server_drop(void *server, void *context);
+void rpcrdma_server_detach(void *server);
+void rpcrdma_server_release(void *server);
+
+SHIM_END
+
+#endif /* RPCRDMA_SHIM_SVC_H */

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* Locks, atomics, wait queues, work items and the clock. */
+#ifndef RPCRDMA_SHIM_SYNC_H
+#define RPCRDMA_SHIM_SYNC_H
+
+#include <rpcrdma/shim/types.h>
+
+struct delayed_work;
+struct lock_class_key;
+struct spinlock;
+struct wait_queue_head;
+struct work_struct;
+
+enum shim_workqueue {
+	SHIM_WQ_COMPLETION,	/* per CPU, high priority, runs under memory reclaim */
+	SHIM_WQ_CONTROL,	/* unbound; may call the connection manager */
+};
+
+SHIM_BEGIN
+
+void shim_lock_init(struct spinlock *lock, const char *name, struct lock_class_key *key);
+void shim_lock(struct spinlock *lock);
+void shim_unlock(struct spinlock *lock);
+unsigned long shim_lock_irqsave(struct spinlock *lock);
+void shim_unlock_irqrestore(struct spinlock *lock, unsigned long flags);
+
+u32 shim_atomic_read(const u32 *value);		/* acquires */
+u32 shim_atomic_add(u32 *value, u32 amount);	/* fully ordered; returns the sum */
+u32 shim_atomic_exchange(u32 *value, u32 next);	/* fully ordered */
+
+void shim_waitqueue_init(struct wait_queue_head *queue);
+void shim_waitqueue_wake(struct wait_queue_head *queue);
+/* Sleeps until done(context), for at most timeout_ms. Returns the last result of done(). */
+bool shim_waitqueue_wait(struct wait_queue_head *queue, bool (*done)(void *), void *context,
+			 u32 timeout_ms);
+
+/* run() receives the address of the work item. */
+void shim_work_init(struct delayed_work *work, void (*run)(struct work_struct *),
+		    const char *name, struct lock_class_key *key);
+void shim_work_queue(struct delayed_work *work, enum shim_workqueue queue, u32 delay_ms);
+void shim_work_flush(struct delayed_work *work);	/* sleeps; cuts a delay short */
+void shim_work_cancel(struct delayed_work *work);	/* sleeps */
+
+u64 shim_now_ms(void);
+void shim_sleep_ms(u32 ms);
+u32 shim_online_cpus(void);
+u32 shim_random(void);
+
+SHIM_END
+
+#endif /* RPCRDMA_SHIM_SYNC_H */

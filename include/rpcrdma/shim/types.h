@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/*
+ * The headers of this directory are the whole interface between the C++ and the kernel.
+ * Both languages read them. Functions named shim_* go down and are written in C; functions
+ * named rpcrdma_* go up and are written in C++. An int result is 0 or a negative errno.
+ * Nothing sleeps unless its comment says so.
+ */
+#ifndef RPCRDMA_SHIM_TYPES_H
+#define RPCRDMA_SHIM_TYPES_H
+
+#ifdef __cplusplus
+using u8 = unsigned char;
+using u16 = unsigned short;
+using u32 = unsigned int;
+using u64 = unsigned long long;
+using size_t = decltype(sizeof(0));
+#define SHIM_BEGIN extern "C" {
+#define SHIM_END }
+#else
+#include <linux/types.h>
+#define SHIM_BEGIN
+#define SHIM_END
+#endif
+
+struct net;
+struct page;
+
+/* A struct sockaddr_storage. */
+struct shim_address {
+	unsigned long words[128 / sizeof(unsigned long)];
+};
+
+/* The three parts of a struct xdr_buf. */
+struct shim_xdr {
+	u8 *head;
+	struct page **pages;
+	u8 *tail;
+	u32 head_length;
+	u32 page_base;
+	u32 page_length;
+	u32 tail_length;
+};
+
+#endif /* RPCRDMA_SHIM_TYPES_H */

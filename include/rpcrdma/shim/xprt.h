@@ -1,0 +1,124 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* The client side of sunrpc, which also carries the callbacks that a server sends. */
+#ifndef RPCRDMA_SHIM_XPRT_H
+#define RPCRDMA_SHIM_XPRT_H
+
+#include <rpcrdma/shim/types.h>
+
+struct rpc_rqst;
+struct rpc_task;
+struct rpc_xprt;
+struct svc_xprt;
+
+struct shim_xprt_settings {
+	u32 slots;
+	u32 preallocated_slots;
+	u32 max_payload;
+	u32 idle_timeout_ms;
+};
+
+struct shim_xprt_counters {
+	u64 binds;
+	u64 connects;
+	u64 connect_seconds;
+	u64 idle_seconds;
+	u64 sends;
+	u64 receives;
+	u64 bad_xids;
+	u64 in_flight_sum;
+	u64 backlog_sum;
+};
+
+/* An encoded request. */
+struct shim_request {
+	struct shim_xdr send;
+	struct shim_xdr receive;
+	u32 xid;
+	u32 timeout_ms;
+	bool send_pages_eligible;	/* they hold one item that may be placed directly */
+	bool receive_pages_eligible;
+	bool payload_wrapped;		/* by GSS integrity or privacy */
+	bool send_pages_transient;	/* freed without notice if the request is encoded again */
+	bool receive_pages_sparse;	/* for the transport to allocate */
+};
+
+#define SHIM_MOUNTSTATS_FIELDS 27
+
+SHIM_BEGIN
+
+/* These three sleep. The arguments are those that the entry point received. */
+int shim_xprt_create(void *arguments, const struct shim_xprt_settings *settings, void *client,
+		     struct rpc_xprt **xprt);
+int shim_xprt_create_sender(void *arguments, const struct shim_xprt_settings *settings,
+			    void *sender, struct rpc_xprt **xprt);
+void shim_xprt_free(struct rpc_xprt *xprt);
+
+void shim_xprt_get(struct rpc_xprt *xprt);
+void shim_xprt_put(struct rpc_xprt *xprt); /* the last one sleeps */
+struct net *shim_xprt_net(const struct rpc_xprt *xprt);
+void shim_xprt_address(const struct rpc_xprt *xprt, struct shim_address *address);
+bool shim_xprt_carries_swap(const struct rpc_xprt *xprt);
+void shim_xprt_read_counters(const struct rpc_xprt *xprt, struct shim_xprt_counters *counters);
+void shim_xprt_show_window(struct rpc_xprt *xprt, u32 credits);
+
+/* From here on process context only: sunrpc takes its locks without disabling anything. */
+
+/* Takes over the send lock from the connecting task, until shim_xprt_end_connect(). */
+void shim_xprt_begin_connect(struct rpc_xprt *xprt, struct rpc_task *task);
+void shim_xprt_set_connected(struct rpc_xprt *xprt);
+void shim_xprt_end_connect(struct rpc_xprt *xprt, int task_status);
+void shim_xprt_force_disconnect(struct rpc_xprt *xprt);
+void shim_xprt_disconnect_done(struct rpc_xprt *xprt);
+
+/* Holds back Calls, but not Replies to callbacks. A full memory barrier. */
+void shim_xprt_stall(struct rpc_xprt *xprt);
+void shim_xprt_resume(struct rpc_xprt *xprt);
+
+/* Finds the request that waits for a Reply. It cannot end or change until it is unpinned. */
+struct rpc_rqst *shim_xprt_pin(struct rpc_xprt *xprt, u32 xid);
+void shim_request_unpin(struct rpc_rqst *request);
+void shim_request_complete_and_unpin(struct rpc_rqst *request, u32 length);
+/* Ends a pinned request's task with an error, and without a resend. */
+void shim_request_fail(struct rpc_rqst *request, int error);
+
+void shim_request_describe(const struct rpc_rqst *request, struct shim_request *description);
+u8 *shim_request_buffer(const struct rpc_rqst *request);
+void shim_request_set_buffers(struct rpc_rqst *request, u8 *call, u8 *reply);
+void shim_request_set_reply_head(struct rpc_rqst *request, u32 length);
+void shim_request_mark_sent(struct rpc_rqst *request);
+
+/* Builds a request in storage of ours and hands it to the callback service, if there is one. */
+bool shim_callback_dispatch(struct rpc_xprt *xprt, struct rpc_rqst *storage, u32 xid, u8 *call,
+			    u32 call_length, u8 *reply_page);
+
+/*
+ * The client. All may sleep, except that statistics and callback_* must not. The send lock
+ * is held for connect, send, close and destroy.
+ */
+int rpcrdma_client_create(void *arguments, struct rpc_xprt **xprt);
+void rpcrdma_client_destroy(void *client);
+/* A task that wants_reason acts on why a connect failed; any other just tries again. */
+void rpcrdma_client_connect(void *client, struct rpc_task *task, bool wants_reason);
+void rpcrdma_client_close(void *client);
+int rpcrdma_client_allocate(void *client, struct rpc_rqst *request, size_t call_size,
+			    size_t reply_size);
+void rpcrdma_client_release(void *client, struct rpc_rqst *request);
+int rpcrdma_client_send(void *client, struct rpc_rqst *request, bool callback_reply);
+void rpcrdma_client_timeout(void *client);
+void rpcrdma_client_statistics(void *client, u64 *fields);
+void rpcrdma_client_callback_enable(void *client, u32 users);
+void rpcrdma_client_callback_disable(void *client, u32 users);
+void rpcrdma_client_callback_release(void *client, struct rpc_rqst *request);
+u32 rpcrdma_client_callback_payload(void *client);
+u32 rpcrdma_client_callback_slots(void);
+
+/* The server's callback sender. All may sleep. */
+int rpcrdma_sender_create(void *server, void *arguments, struct rpc_xprt **xprt);
+void rpcrdma_sender_destroy(void *sender);
+int rpcrdma_sender_allocate(struct rpc_rqst *request, size_t call_size, size_t reply_size);
+void rpcrdma_sender_release(struct rpc_rqst *request);
+int rpcrdma_sender_send(void *sender, struct rpc_rqst *request);
+
+SHIM_END
+
+#endif /* RPCRDMA_SHIM_XPRT_H */

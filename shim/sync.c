@@ -1,0 +1,145 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <linux/atomic.h>
+#include <linux/cpumask.h>
+#include <linux/delay.h>
+#include <linux/jiffies.h>
+#include <linux/random.h>
+#include <linux/sched.h>
+#include <linux/spinlock.h>
+#include <linux/wait.h>
+#include <linux/workqueue.h>
+
+#include <rpcrdma/shim/sync.h>
+
+#include "internal.h"
+
+static_assert(sizeof(atomic_t) == sizeof(u32));
+static_assert(offsetof(struct delayed_work, work) == 0);
+
+static struct workqueue_struct *workqueues[2];
+
+void shim_lock_init(spinlock_t *lock, const char *name, struct lock_class_key *key)
+{
+	spin_lock_init(lock);
+	lockdep_set_class_and_name(lock, key, name);
+}
+
+void shim_lock(spinlock_t *lock)
+{
+	spin_lock(lock);
+}
+
+void shim_unlock(spinlock_t *lock)
+{
+	spin_unlock(lock);
+}
+
+unsigned long shim_lock_irqsave(spinlock_t *lock)
+{
+	unsigned long flags;
+
+	spin_lock_irqsave(lock, flags);
+	return flags;
+}
+
+void shim_unlock_irqrestore(spinlock_t *lock, unsigned long flags)
+{
+	spin_unlock_irqrestore(lock, flags);
+}
+
+u32 shim_atomic_read(const u32 *value)
+{
+	return atomic_read_acquire((const atomic_t *)value);
+}
+
+u32 shim_atomic_add(u32 *value, u32 amount)
+{
+	return atomic_add_return(amount, (atomic_t *)value);
+}
+
+u32 shim_atomic_exchange(u32 *value, u32 next)
+{
+	return atomic_xchg((atomic_t *)value, next);
+}
+
+void shim_waitqueue_init(wait_queue_head_t *queue)
+{
+	init_waitqueue_head(queue);
+}
+
+void shim_waitqueue_wake(wait_queue_head_t *queue)
+{
+	wake_up_all(queue);
+}
+
+bool shim_waitqueue_wait(wait_queue_head_t *queue, bool (*done)(void *), void *context,
+			 u32 timeout_ms)
+{
+	return wait_event_timeout(*queue, done(context), msecs_to_jiffies(timeout_ms)) != 0;
+}
+
+void shim_work_init(struct delayed_work *work, work_func_t run, const char *name,
+		    struct lock_class_key *key)
+{
+	INIT_DELAYED_WORK(work, run);
+#ifdef CONFIG_LOCKDEP
+	lockdep_init_map(&work->work.lockdep_map, name, key, 0);
+#endif
+}
+
+void shim_work_queue(struct delayed_work *work, enum shim_workqueue queue, u32 delay_ms)
+{
+	queue_delayed_work(workqueues[queue], work, delay_ms ? msecs_to_jiffies(delay_ms) : 0);
+}
+
+void shim_work_flush(struct delayed_work *work)
+{
+	flush_delayed_work(work);
+}
+
+void shim_work_cancel(struct delayed_work *work)
+{
+	cancel_delayed_work_sync(work);
+}
+
+u64 shim_now_ms(void)
+{
+	return jiffies64_to_msecs(get_jiffies_64());
+}
+
+void shim_sleep_ms(u32 ms)
+{
+	fsleep(ms * USEC_PER_MSEC);
+}
+
+u32 shim_online_cpus(void)
+{
+	return num_online_cpus();
+}
+
+u32 shim_random(void)
+{
+	return get_random_u32();
+}
+
+/* The connection manager's own queues have no rescuer, so ours that waits for them has none. */
+int shim_sync_init(void)
+{
+	workqueues[SHIM_WQ_COMPLETION] = alloc_workqueue("rpcrdma-cq",
+							 WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
+	if (!workqueues[SHIM_WQ_COMPLETION])
+		return -ENOMEM;
+	workqueues[SHIM_WQ_CONTROL] = alloc_workqueue("rpcrdma", WQ_UNBOUND, WQ_MAX_ACTIVE);
+	if (!workqueues[SHIM_WQ_CONTROL]) {
+		destroy_workqueue(workqueues[SHIM_WQ_COMPLETION]);
+		return -ENOMEM;
+	}
+	return 0;
+}
+
+/* Waits for the teardown of connections that sunrpc has already let go of. */
+void shim_sync_exit(void)
+{
+	destroy_workqueue(workqueues[SHIM_WQ_CONTROL]);
+	destroy_workqueue(workqueues[SHIM_WQ_COMPLETION]);
+}

@@ -1,0 +1,44 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// One entry of nfsd's portlist. It accepts connections by itself; nfsd adopts them when it can.
+#pragma once
+
+#include "server.hpp"
+
+namespace rpcrdma::server {
+
+class Listener {
+public:
+	Listener(net *network, const Address &address, u32 max_message);
+
+	static Result<svc_xprt *> create(svc_serv *service, net *network, const Address &address);
+	void detach();
+	void free();
+
+	// Failing refuses a connect request.
+	Result<> on_cm_event(rdma_cm_id *id, const CmEvent &event);
+	svc_xprt *hand_over();
+
+private:
+	struct Arrivals {
+		static constexpr const char *lock_name = "rpcrdma_listener";
+
+		List<Server> servers;
+		u32 count = 0;
+	};
+
+	Result<> listen();
+	void listen_again();
+	Result<> on_request(rdma_cm_id *id, const CmParameters &request);
+	Server *next_arrival();
+
+	net *network_;
+	Address address_;
+	u32 max_message_;
+	SvcTransport transport_;
+	CmId id_;
+	Work relisten_;
+	Atomic detached_;
+	Locked<Arrivals> arrivals_;
+};
+
+} // namespace rpcrdma::server

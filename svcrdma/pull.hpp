@@ -1,0 +1,64 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The RDMA Reads of one Call, and the pages that they fill. nfsd works on those pages directly.
+// They come from nfsd's threads, and stay for the next Call.
+#pragma once
+
+#include <rpcrdma/kernel/svc.hpp>
+#include <rpcrdma/proto/read_layout.hpp>
+
+#include "request.hpp"
+
+namespace rpcrdma::server {
+
+class Server;
+
+class Pull final : public Operation {
+public:
+	struct Recipe {
+		Server *server;
+		Connection *connection;
+		u32 max_pages;
+	};
+
+	~Pull();
+	Result<> init(const Recipe &recipe);
+
+	void plan(Request &request, const ReadLayout &layout);
+	bool lacks_pages() const { return page_count_ < pages_needed(); }
+	void take_pages(SvcThread thread);
+
+	// Sleeps. Ends in Server::on_pulled(), or in Server::release() if the connection does.
+	Result<> start();
+
+	// The whole Call, once it has been pulled.
+	shim_xdr call() const;
+
+	bool emit(Batch &batch) override;
+	void retire(Outcome outcome) override;
+
+private:
+	enum class Phase : u8 { reading, invalidating };
+
+	u32 pages_needed() const { return divide_up(layout_.sink_length(), page_size); }
+	XdrBuffer sink() const;
+	Result<> expose_sink();
+	void reclaim_sink();
+	u32 add_read(Batch &batch, const ReadStep &step);
+
+	Server *server_ = nullptr;
+	Connection *connection_ = nullptr;
+	Array<Page *> pages_;
+	u32 page_count_ = 0;
+
+	Request *request_ = nullptr;
+	ReadLayout layout_;
+	Phase phase_ = Phase::reading;
+	ReadWalk reads_;
+	Mapping mapping_;
+	Mapping::Cursor cursor_;
+	// On iWARP the response to a Read is a remote write, and needs registered memory.
+	Registration registration_;
+	Registration::Walk regions_;
+};
+
+} // namespace rpcrdma::server

@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "push.hpp"
+
+#include <rpcrdma/kernel/report.hpp>
+
+namespace rpcrdma::server {
+
+// Each placed item can cut a page at both its ends. Then come the head, the tail, and pages that
+// start off a boundary.
+Result<> Push::init(const Recipe &recipe)
+{
+	home_ = recipe.home;
+	connection_ = recipe.connection;
+	return mapping_.init(recipe.max_pages + 2 * max_chunks + 4);
+}
+
+Result<> Push::prepare(const ReplyPlan &plan, const XdrBuffer &reply, ConstBytes message)
+{
+	const Result<Header, Rejection> header = decode_header(message);
+
+	if (!check(bool(header)))
+		return Errno::io;
+	if (const Result<> mapped = map(plan, reply); !mapped) {
+		mapping_.clear();
+		return mapped;
+	}
+	cursor_ = Mapping::Cursor(mapping_);
+	writes_ = WriteWalk(*header);
+	return Done{};
+}
+
+// In the order of the header: the Write list, then the Reply chunk.
+Result<> Push::map(const ReplyPlan &plan, const XdrBuffer &reply)
+{
+	Result<> added = Done{};
+	const auto add = [&](Range range) {
+		if (added)
+			added = mapping_.add_and_hold(reply, range);
+	};
+
+	for (const Range &item : plan.placed())
+		add(item);
+	if (plan.is_long())
+		plan.for_each_remainder(add);
+	TRY(added);
+	return mapping_.map(connection_->device(), SHIM_TO_DEVICE);
+}
+
+bool Push::emit(Batch &batch)
+{
+	u32 segments = 0;
+
+	while (!writes_.done() && batch.has_room()) {
+		const u32 length = batch.add_transfer(SHIM_OP_WRITE, writes_.target(), cursor_,
+						      connection_->queues().write_sges);
+
+		segments += length == writes_.target().length ? 1 : 0;
+		writes_.advance(length);
+	}
+	count(SHIM_COUNT_WRITES, segments);
+	return writes_.done();
+}
+
+void Push::retire(Outcome)
+{
+	mapping_.clear();
+	home_->put(*this);
+}
+
+} // namespace rpcrdma::server

@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The RDMA Writes of one Reply, straight from nfsd's pages, which it holds until they are done.
+// It goes ahead of the Reply's Send, and returns to its pool by itself.
+#pragma once
+
+#include "request.hpp"
+
+namespace rpcrdma::server {
+
+class Push final : public Operation {
+public:
+	struct Recipe {
+		Pool<Push> *home;
+		const Connection *connection;
+		u32 max_pages;
+	};
+
+	Result<> init(const Recipe &recipe);
+
+	// The message is the sealed Send of this plan, whose header says where the bytes go.
+	Result<> prepare(const ReplyPlan &plan, const XdrBuffer &reply, ConstBytes message);
+
+	bool emit(Batch &batch) override;
+	void retire(Outcome outcome) override;
+
+private:
+	Result<> map(const ReplyPlan &plan, const XdrBuffer &reply);
+
+	Pool<Push> *home_ = nullptr;
+	const Connection *connection_ = nullptr;
+	Mapping mapping_;
+	Mapping::Cursor cursor_;
+	WriteWalk writes_;
+};
+
+} // namespace rpcrdma::server

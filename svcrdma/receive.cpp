@@ -1,0 +1,191 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// A Call's way to nfsd. The poll sets aside what its Reply will need and pulls its Read chunks,
+// so nfsd is woken once, for a Call that is complete.
+#include <rpcrdma/kernel/report.hpp>
+
+#include "backchannel.hpp"
+#include "server.hpp"
+
+namespace rpcrdma::server {
+
+void Server::on_receive(Receive &receive)
+{
+	Request &request = static_cast<Request &>(receive);
+	const Result<Header, Rejection> header = decode_header(request.message());
+
+	count(SHIM_COUNT_RECEIVES);
+	if (!header && !header.error().answer)
+		return release(request);
+	if (header && (header->procedure == Procedure::error || header->carries(Direction::reply))) {
+		on_callback_reply(*header);
+		return release(request);
+	}
+
+	request.header = *header;
+	request.items.clear();
+	request.rejection.reset();
+	if (!header)
+		request.rejection = header.error();
+	else if (reply_header_size(*header) > connection_.agreement().send_threshold)
+		request.rejection = Rejection::bad_chunk(header->xid);
+	waiting_.push_back(request);
+}
+
+void Server::on_callback_reply(const Header &header)
+{
+	const RpcTransport sender = handover_.with([](Handover &handover) {
+		if (handover.callback_sender)
+			handover.callback_sender.get();
+		return handover.callback_sender;
+	});
+
+	if (!sender)
+		return;
+	deliver_callback_reply(sender, header);
+	sender.put();
+}
+
+// The second look catches what was released before the flag was up.
+void Server::on_batch_end()
+{
+	if (!admit_waiting()) {
+		starved_.exchange(1);
+		if (!admit_waiting())
+			return;
+	}
+	if (starved_.read() != 0)
+		starved_.exchange(0);
+}
+
+void Server::wake_starved()
+{
+	if (starved_.read() == 0)
+		return;
+	if (const Gate::Pass pass = connection_.use())
+		connection_.poll_soon();
+}
+
+bool Server::admit_waiting()
+{
+	while (Request *request = waiting_.pop_front()) {
+		if (!admit(*request)) {
+			waiting_.push_front(*request);
+			return false;
+		}
+	}
+	return true;
+}
+
+// After a failure the request keeps what it has got, and this is tried again.
+Result<> Server::admit(Request &request)
+{
+	const Header &header = request.header;
+
+	if (!request.reply_message)
+		request.reply_message = TRY(connection_.messages().take());
+	if (request.rejection) {
+		send_error(request, *request.rejection);
+		return Done{};
+	}
+	if (!request.push && (!header.writes.empty() || header.reply))
+		request.push = TRY(pushes_.take());
+	if (!header.reads.empty() || header.procedure == Procedure::no_message)
+		return admit_with_reads(request);
+	offer(request);
+	return Done{};
+}
+
+Result<> Server::admit_with_reads(Request &request)
+{
+	if (!request.pull) {
+		const Result<ReadLayout> layout = ReadLayout::of(request.header, max_message_);
+
+		if (!layout) {
+			send_error(request, Rejection::bad_chunk(request.header.xid));
+			return Done{};
+		}
+		if (layout->sink_length() == 0) {
+			offer(request);
+			return Done{};
+		}
+		request.pull = TRY(pulls_.take());
+		request.pull->plan(request, *layout);
+	}
+
+	// nfsd's threads wait for memory where we must not, so they supply the pages.
+	TRY(handover_.with([&](Handover &handover) -> Result<> {
+		if (!request.pull->lacks_pages())
+			return Done{};
+		handover.hungry = request.pull;
+		signal_data(handover);
+		return Errno::again;
+	}));
+	return request.pull->start();
+}
+
+void Server::on_pulled(Request &request)
+{
+	if (Xid(XdrBuffer(request.pull->call()).word_at(0)) == request.header.xid)
+		offer(request);
+	else
+		send_error(request, Rejection::bad_chunk(request.header.xid));
+}
+
+void Server::offer(Request &request)
+{
+	handover_.with([&](Handover &handover) {
+		handover.ready.push_back(request);
+		signal_data(handover);
+	});
+}
+
+void Server::signal_data(Handover &handover)
+{
+	if (!handover.detached)
+		transport_.signal_data();
+}
+
+// The signal is cleared along with the last Call, so no thread wakes for nothing.
+u32 Server::receive(SvcThread thread)
+{
+	Request *request = handover_.with([&](Handover &handover) {
+		Pull *hungry = std::exchange(handover.hungry, nullptr);
+		Request *next = hungry ? nullptr : handover.ready.pop_front();
+
+		if (hungry)
+			hungry->take_pages(thread);
+		if (handover.ready.empty())
+			transport_.clear_data();
+		return next;
+	});
+
+	transport_.received();
+	if (!request) {
+		wake_starved();
+		return 0;
+	}
+
+	shim_xdr call{};
+	if (request->pull) {
+		call = request->pull->call();
+	} else {
+		call.head = request->payload().data();
+		call.head_length = request->payload().size();
+	}
+	thread.set_call(call, request);
+	return XdrBuffer(call).length();
+}
+
+void Server::release(Request &request)
+{
+	if (Message *message = std::exchange(request.reply_message, nullptr))
+		connection_.messages().put(*message);
+	if (Push *push = std::exchange(request.push, nullptr))
+		pushes_.put(*push);
+	if (Pull *pull = std::exchange(request.pull, nullptr))
+		pulls_.put(*pull);
+	connection_.receives().recycle(request);
+	wake_starved();
+}
+
+} // namespace rpcrdma::server

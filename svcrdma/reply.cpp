@@ -1,0 +1,102 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// A Reply's way back, in the nfsd thread that made it.
+#include <initializer_list>
+
+#include "server.hpp"
+
+namespace rpcrdma::server {
+namespace {
+
+// An item follows its length. NFSv4's READLINK reports the offset of that length instead, and an
+// encoder may have truncated the Reply since it reported; what is not found stays inline.
+Range locate(Range reported, const XdrBuffer &reply, u32 earliest)
+{
+	for (const u32 offset : { reported.offset, reported.offset + word_size }) {
+		if (offset >= earliest && u64(offset) + padded(reported.length) <= reply.length() &&
+		    reply.word_at(offset - word_size) == reported.length)
+			return { offset, reported.length };
+	}
+	return {};
+}
+
+void confirm(ResultItems &items, const XdrBuffer &reply)
+{
+	u32 earliest = rpc_prefix_size + word_size;
+
+	for (Range &item : items) {
+		item = locate(item, reply, earliest);
+		earliest = max(earliest, item.offset + padded(item.length) + word_size);
+	}
+}
+
+} // namespace
+
+Result<> Server::reply(Request &request, const XdrBuffer &reply, bool wrapped)
+{
+	const Gate::Pass pass = connection_.use();
+
+	if (!pass) {
+		release(request);
+		return Errno::not_connected;
+	}
+
+	// RFC 8166 section 8.2.2.3: what GSS has wrapped moves only as a whole.
+	if (wrapped || request.header.writes.empty())
+		request.items.clear();
+	confirm(request.items, reply);
+
+	const Result<ReplyPlan> plan = ReplyPlan::of(request.header, request.items, reply.length(),
+						     connection_.agreement().send_threshold);
+	if (!plan) {
+		send_error(request, Rejection::bad_chunk(request.header.xid));
+		return plan.error();
+	}
+
+	// RFC 8166 section 4.5.4: closing tells the client that a Reply was lost.
+	const Result<> sent = send_reply(request, *plan, reply);
+	if (!sent) {
+		connection_.fail({ Cause::no_resources, int(sent.error()) });
+		release(request);
+	}
+	return sent;
+}
+
+// The Receive goes back first: the Reply returns its credit.
+Result<> Server::send_reply(Request &request, const ReplyPlan &plan, const XdrBuffer &reply)
+{
+	Message &message = *request.reply_message;
+	XdrWriter writer = message.compose();
+	Push *push = nullptr;
+
+	plan.encode_header(writer, request.header, credits_);
+	if (!plan.is_long())
+		plan.for_each_remainder([&](Range range) { append(writer, reply, range); });
+	const ConstBytes sealed = TRY(message.seal(writer));
+
+	if (connection_.agreement().remote_invalidation && request.header.has_chunks())
+		message.invalidate_remotely(key_to_invalidate(request.header));
+	if (plan.has_writes()) {
+		TRY(request.push->prepare(plan, reply, sealed));
+		push = std::exchange(request.push, nullptr);
+		message.ask_for_completion(); // which frees the pages
+	}
+
+	request.reply_message = nullptr;
+	release(request);
+	if (push)
+		connection_.sends().submit(*push, &message);
+	else
+		connection_.sends().submit(message);
+	return Done{};
+}
+
+void Server::send_error(Request &request, const Rejection &rejection)
+{
+	Message &message = *std::exchange(request.reply_message, nullptr);
+
+	message.compose_error(rejection, credits_);
+	release(request);
+	connection_.sends().submit(message);
+}
+
+} // namespace rpcrdma::server

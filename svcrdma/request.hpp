@@ -1,0 +1,28 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// A Call, from its arrival until its Reply is posted. It lives with its Receive buffer, so a
+// message that has arrived needs no allocation to be remembered.
+#pragma once
+
+#include <rpcrdma/core/connection.hpp>
+#include <rpcrdma/proto/reply_plan.hpp>
+
+namespace rpcrdma::server {
+
+class Pull;
+class Push;
+
+struct Request : Receive {
+	// Writable, since GSS decrypts in place.
+	Bytes payload() const { return message().after(message().size() - header.payload.size()); }
+
+	Header header;
+	std::optional<Rejection> rejection; // if it is to get an error instead of a Reply
+	ResultItems items;		    // as nfsd has reported them
+
+	// All that it needs is set aside before nfsd sees it, so no nfsd thread has to wait.
+	Message *reply_message = nullptr;
+	Push *push = nullptr;
+	Pull *pull = nullptr;
+};
+
+} // namespace rpcrdma::server

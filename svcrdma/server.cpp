@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "server.hpp"
+
+#include <rpcrdma/kernel/report.hpp>
+
+namespace rpcrdma::server {
+namespace {
+
+// Finds a client that has vanished, which would otherwise hold its connection for minutes.
+constexpr Duration probe_after = seconds(60);
+constexpr u32 fixed_receives = Server::callback_slots + ReceiveQueue::batch_size;
+
+} // namespace
+
+Result<Server *> Server::accept(const SvcTransport &listener, u32 max_message, rdma_cm_id *id,
+				const CmParameters &request)
+{
+	const u32 credits = current_value(rpcrdma_settings.server_credits);
+	const u32 size = current_value(rpcrdma_settings.server_message_size);
+	const Connection::Terms terms = {
+		.offer = { size, size },
+		.queues = { credits + fixed_receives, 1 + fixed_receives, true },
+		.receive_kind = Receive::Kind::of<Request>(),
+		// The in-tree client reuses the credit of an RPC that it has cancelled.
+		.receive_overdraft = credits,
+	};
+	Server *server = TRY(make<Server>());
+
+	if (const Result<> created = server->transport_.create_connection(
+		    listener, local_address(id), peer_address(id), server);
+	    !created) {
+		unmake(server);
+		return created.error();
+	}
+	server->max_message_ = max_message;
+	server->connection_.accept(id, request, terms);
+	return server;
+}
+
+// The grant is whatever the Receive Queue can back, and never changes.
+Attempt<> Server::prepare()
+{
+	ReceiveQueue &receives = connection_.receives();
+	const u32 credits = receives.capacity() - callback_slots;
+	const u32 max_pages = divide_up(max_message_, page_size);
+
+	credits_ = Credits(credits);
+	if (receives.provide(receives.capacity()) < receives.capacity())
+		return Failure{ Cause::no_resources, int(Errno::no_memory) };
+	if (connection_.device().limits().iwarp)
+		TRY(connection_.open_regions(max_pages, 0, 1));
+	TRY(blame(Cause::no_resources, pulls_.open({ this, &connection_, max_pages }, 1, credits)));
+	return blame(Cause::no_resources,
+		     pushes_.open({ &pushes_, &connection_, max_pages }, 1, 2 * credits));
+}
+
+void Server::on_tick(Duration quiet)
+{
+	if (quiet >= probe_after)
+		connection_.probe();
+	wake_starved(); // an allocation that failed may succeed by now
+}
+
+void Server::trim_pools()
+{
+	pulls_.trim();
+	pushes_.trim();
+}
+
+void Server::set_callback_sender(RpcTransport sender)
+{
+	handover_.with([&](Handover &handover) {
+		if (!handover.detached)
+			handover.callback_sender = sender;
+	});
+}
+
+void Server::detach()
+{
+	handover_.with([](Handover &handover) {
+		handover.detached = true;
+		handover.callback_sender = {};
+	});
+	connection_.fail({ Cause::closed_locally });
+}
+
+void Server::discard()
+{
+	detach();
+	transport_.discard();
+}
+
+void Server::on_closing(bool)
+{
+	handover_.with([this](Handover &handover) {
+		if (!handover.detached)
+			transport_.signal_close();
+	});
+}
+
+// What nfsd has already taken stays valid as plain memory, until nfsd releases it.
+void Server::release_resources()
+{
+	handover_.with([this](Handover &handover) {
+		handover.hungry = nullptr;
+		waiting_.take_all(handover.ready);
+	});
+	pulls_.close();
+	pushes_.close();
+	while (Request *request = waiting_.pop_front())
+		release(*request);
+}
+
+void Server::on_closed(bool, Failure)
+{
+	put();
+}
+
+void Server::put()
+{
+	if (references_.subtract(1) != 0)
+		return;
+	transport_.destroy();
+	unmake(this);
+}
+
+} // namespace rpcrdma::server

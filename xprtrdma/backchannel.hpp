@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// NFSv4.1 callbacks on the client's own connection (RFC 8167). They are Short messages only.
+#pragma once
+
+#include <rpcrdma/core/connection.hpp>
+#include <rpcrdma/kernel/rpc.hpp>
+
+namespace rpcrdma::client {
+
+// One callback, from its arrival until sunrpc has sent its Reply.
+struct Callback : ListNode<> {
+	struct Recipe {};
+
+	// The request comes first, so that sunrpc's pointer to it leads back here.
+	struct Anchor {
+		RequestStorage request;
+		Callback *callback = nullptr;
+	};
+
+	Result<> init(const Recipe &);
+	static Callback &of(rpc_rqst *request);
+
+	Anchor anchor;
+	Array<u8> call;
+	Array<u8> reply;
+	u32 connection = 0;
+};
+
+class Backchannel {
+public:
+	// Each is backed by a Receive on every connection.
+	static constexpr u32 credits = 16;
+
+	Backchannel(const RpcTransport &transport, Connection &connection)
+		: transport_(transport), connection_(connection)
+	{
+	}
+
+	Result<> open();
+	void close() { callbacks_.close(); }
+	void trim_pools() { callbacks_.trim(); }
+
+	// NFS's sessions come and go. Without one, the callback service may be gone too.
+	void enable(u32 users);
+	void disable(u32 users);
+
+	void on_established();
+	u32 max_payload() const { return max_payload_.read(); }
+
+	static bool is_callback(const Header &header);
+	void on_call(const Header &header);
+	// Needs a Pass.
+	Result<> send_reply(rpc_rqst *request);
+	void release(rpc_rqst *request);
+
+private:
+	struct Service {
+		static constexpr const char *lock_name = "rpcrdma_backchannel";
+
+		u32 users = 0;
+	};
+
+	void refuse(Xid xid);
+
+	const RpcTransport &transport_;
+	Connection &connection_;
+	Pool<Callback> callbacks_;
+	Locked<Service> service_;
+	Atomic max_payload_{ min_inline_size - short_header_size };
+	u32 connections_ = 0; // so far; changes under the send lock, before the first poll
+};
+
+} // namespace rpcrdma::client

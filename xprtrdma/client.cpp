@@ -1,0 +1,259 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "client.hpp"
+
+#include <rpcrdma/kernel/report.hpp>
+
+namespace rpcrdma::client {
+namespace {
+
+constexpr Duration idle_timeout = seconds(5 * 60);
+// With Calls outstanding. The device then needs about 4 s to give up on a vanished server.
+constexpr Duration probe_after = seconds(2);
+constexpr u32 max_preallocated_slots = 128;
+constexpr u32 fixed_receives = Backchannel::credits + ReceiveQueue::batch_size;
+
+// Each of these fails a soft connect, such as the first contact of a mount. None fails a hard
+// one, as -ENOMEM or -ENODEV would.
+Errno connect_error(Failure failure)
+{
+	switch (failure.cause) {
+	case Cause::address_unresolved:
+	case Cause::unsuitable_device:
+		return Errno::protocol;
+	case Cause::route_unresolved:
+	case Cause::unreachable:
+	case Cause::handshake_timeout:
+		return Errno::unreachable;
+	case Cause::rejected:
+		return failure.code == SHIM_REJECT_STALE ? Errno::not_connected : Errno::refused;
+	default:
+		return Errno::not_connected;
+	}
+}
+
+} // namespace
+
+Result<rpc_xprt *> Client::create(void *arguments)
+{
+	Client *client = TRY(make<Client>());
+	const Result<> initialised = client->init(arguments);
+
+	if (initialised)
+		return client->transport_.raw();
+	client->free();
+	return initialised.error();
+}
+
+Result<> Client::init(void *arguments)
+{
+	slots_ = current_value(rpcrdma_settings.client_slots);
+	TRY(requester_.open(slots_));
+	TRY(backchannel_.open());
+	return transport_.create(
+		arguments, { slots_, min(slots_, max_preallocated_slots), max_payload, idle_timeout.ms },
+		this);
+}
+
+void Client::free()
+{
+	requester_.close();
+	backchannel_.close();
+	unmake(this);
+}
+
+void Client::destroy()
+{
+	const RpcTransport transport = transport_;
+
+	connection_.fail_and_wait({ Cause::closed_locally });
+	connection_.flush();
+	free();
+	transport.free();
+}
+
+// The address is read afresh, since rpcbind or the admin may have changed it.
+void Client::connect(rpc_task *task, bool wants_reason)
+{
+	const Connection::Terms terms = {
+		.offer = { current_value(rpcrdma_settings.client_send_size),
+			   current_value(rpcrdma_settings.client_receive_size) },
+		.queues = { .wanted_receives = slots_ + fixed_receives,
+			    .min_receives = 1 + fixed_receives },
+		.receive_kind = Receive::Kind::of<Receive>(),
+		.receive_overdraft = 0,
+	};
+
+	transport_.begin_connect(task);
+	report_reason_ = wants_reason;
+	connection_.connect(transport_.network(), transport_.address(), terms,
+			    pacing_.next_attempt(now()), transport_.carries_swap());
+}
+
+Attempt<> Client::prepare()
+{
+	return requester_.prepare(Backchannel::credits);
+}
+
+void Client::on_established()
+{
+	pacing_.connected();
+	backchannel_.on_established();
+	transport_.set_connected();
+	transport_.end_connect(Errno::again);
+}
+
+// sunrpc answers with close(), which waits for the teardown. So this cannot hit a later connection.
+void Client::on_closing(bool was_established)
+{
+	if (was_established)
+		transport_.force_disconnect();
+}
+
+void Client::release_resources()
+{
+	requester_.release_resources();
+}
+
+// Told the reason, sunrpc would wait 3 s. Told -ENOTCONN it asks again at once, and we set the pace.
+void Client::on_closed(bool was_established, Failure failure)
+{
+	if (!was_established)
+		transport_.end_connect(report_reason_ ? connect_error(failure) : Errno::not_connected);
+}
+
+void Client::close()
+{
+	connection_.fail_and_wait({ Cause::closed_locally });
+	transport_.disconnect_done();
+}
+
+// The task is about to encode its Call again, into memory that the server may still reach.
+void Client::on_rpc_timeout()
+{
+	connection_.fail_and_wait({ Cause::reply_timeout });
+}
+
+Result<> Client::allocate(RpcRequest request, size_t call_size, size_t reply_size)
+{
+	return requester_.allocate(request, call_size, reply_size);
+}
+
+// An attempt to connect that nobody waits for would only hold up an unmount.
+void Client::release(RpcRequest request)
+{
+	requester_.release(request);
+	if (!connection_.usable() && !requester_.has_users())
+		connection_.fail({ Cause::closed_locally });
+}
+
+Result<> Client::send(rpc_rqst *request, bool callback_reply)
+{
+	Result<> sent = Errno::not_connected;
+
+	if (const Gate::Pass pass = connection_.use())
+		sent = callback_reply ? backchannel_.send_reply(request) :
+					send_call(RpcRequest(request));
+	// Otherwise sunrpc would come straight back, until the teardown gets to tell it.
+	if (!sent && sent.error() == Errno::not_connected)
+		transport_.force_disconnect();
+	return sent;
+}
+
+Result<> Client::send_call(RpcRequest request)
+{
+	const u32 progress = progress_.read();
+	const Result<> sent = requester_.send(request);
+
+	if (sent)
+		return sent;
+	switch (sent.error()) {
+	case Errno::not_connected:
+	case Errno::no_buffers:
+		return sent;
+	case Errno::too_large:
+	case Errno::io:
+		// An error from here would hit the holder of the send lock, whoever that is.
+		request.fail(Errno::io);
+		return Done{};
+	default:
+		// Credits or a pool have run out. What came back since we looked woke nobody.
+		transport_.stall();
+		if (progress_.read() != progress)
+			transport_.resume();
+		return Errno::no_slot;
+	}
+}
+
+void Client::on_receive(Receive &receive)
+{
+	const Result<Header, Rejection> header = decode_header(receive.message());
+
+	if (header && !Backchannel::is_callback(*header))
+		return requester_.on_reply(receive, *header);
+	if (header)
+		backchannel_.on_call(*header);
+	else
+		statistics_.bad_replies++;
+	connection_.receives().recycle(receive);
+}
+
+void Client::on_batch_end()
+{
+	progress_.add(1);
+	transport_.resume();
+}
+
+void Client::on_tick(Duration quiet)
+{
+	if (requester_.check_deadlines() && quiet >= probe_after)
+		connection_.probe();
+	on_batch_end(); // an allocation that failed may succeed by now
+}
+
+void Client::trim_pools()
+{
+	requester_.trim_pools();
+	backchannel_.trim_pools();
+}
+
+// The order is what nfs-utils expects. The zeroes are columns that no kernel fills any more.
+void Client::report(Span<u64> fields)
+{
+	const RpcTransport::Counters core = transport_.counters();
+	const Statistics &ours = statistics_;
+	const u64 columns[] = {
+		0, // the source port
+		core.binds,
+		core.connects,
+		core.connect_seconds,
+		core.idle_seconds,
+		core.sends,
+		core.receives,
+		core.bad_xids,
+		core.in_flight_sum,
+		core.backlog_sum,
+		ours.read_segments,
+		ours.write_segments,
+		ours.reply_segments,
+		ours.bytes_offered,
+		ours.bytes_placed,
+		ours.call_bytes_copied,
+		ours.reply_bytes_copied,
+		ours.buffer_growth,
+		ours.failed_calls,
+		ours.bad_replies,
+		ours.long_calls,
+		0,
+		0,
+		connection_.regions().ever_made(),
+		ours.local_invalidations,
+		ours.calls_postponed,
+		0,
+	};
+
+	static_assert(sizeof(columns) == SHIM_MOUNTSTATS_FIELDS * sizeof(u64));
+	for (u32 column = 0; column < fields.size(); column++)
+		fields[column] = columns[column];
+}
+
+} // namespace rpcrdma::client

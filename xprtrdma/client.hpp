@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// One rpc_xprt: its connection, and what sunrpc hears about it.
+#pragma once
+
+#include <rpcrdma/proto/pacing.hpp>
+
+#include "backchannel.hpp"
+#include "requester.hpp"
+
+namespace rpcrdma::client {
+
+class Client final : Role {
+public:
+	static Result<rpc_xprt *> create(void *arguments);
+	void destroy();
+
+	void connect(rpc_task *task, bool wants_reason);
+	void close();
+	void on_rpc_timeout();
+
+	Result<> allocate(RpcRequest request, size_t call_size, size_t reply_size);
+	void release(RpcRequest request);
+	Result<> send(rpc_rqst *request, bool callback_reply);
+
+	Backchannel &backchannel() { return backchannel_; }
+	void report(Span<u64> fields);
+
+private:
+	Result<> init(void *arguments);
+	void free();
+	Result<> send_call(RpcRequest request);
+
+	Attempt<> prepare() override;
+	void on_established() override;
+	void on_receive(Receive &receive) override;
+	void on_batch_end() override;
+	void on_tick(Duration quiet) override;
+	void trim_pools() override;
+	void on_closing(bool was_established) override;
+	void release_resources() override;
+	void on_closed(bool was_established, Failure failure) override;
+
+	RpcTransport transport_;
+	Statistics statistics_;
+	Connection connection_{ *this };
+	Requester requester_{ transport_, connection_, statistics_ };
+	Backchannel backchannel_{ transport_, connection_ };
+	// Counts the moments at which a stalled sender should look again.
+	Atomic progress_;
+	u32 slots_ = 0;
+
+	// Under the send lock, which an attempt to connect holds.
+	ConnectPacing pacing_;
+	bool report_reason_ = false;
+};
+
+} // namespace rpcrdma::client

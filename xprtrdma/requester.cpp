@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "requester.hpp"
+
+namespace rpcrdma::client {
+namespace {
+
+constexpr u32 reserved_calls = 4;
+// A Call has at most a Read chunk and a Write or Reply chunk.
+constexpr u32 chunks_per_call = 2;
+// The head and the tail of a Long message each take a region of their own.
+constexpr u32 extra_regions_per_chunk = 2;
+// An invalidation waits for earlier Sends, and so for the peer. Closing the connection does not.
+constexpr Duration fence_timeout = seconds(1);
+
+} // namespace
+
+Requester::Requester(const RpcTransport &transport, Connection &connection, Statistics &statistics)
+	: transport_(transport), connection_(connection), statistics_(statistics),
+	  chunk_pools_{ connection.device(), connection.regions(), {} }
+{
+}
+
+// Beside one Call for each slot, there can be an abandoned one for each credit.
+Result<> Requester::open(u32 slots)
+{
+	slots_ = slots;
+	return calls_.open({}, reserved_calls, 2 * slots);
+}
+
+Attempt<> Requester::prepare(u32 other_receives)
+{
+	ReceiveQueue &receives = connection_.receives();
+	const RegionPlan regions = TRY(
+		connection_.open_regions(max_chunk_pages, extra_regions_per_chunk, chunks_per_call));
+
+	if (regions.regions_needed > max_offered_segments)
+		return Failure{ Cause::unsuitable_device, int(Errno::too_large) };
+	TRY(blame(Cause::no_resources,
+		  chunk_pools_.mappings.open({}, chunks_per_call, chunks_per_call * slots_)));
+	if (receives.provide(other_receives + 1) <= other_receives)
+		return Failure{ Cause::no_resources, int(Errno::no_memory) };
+
+	chunk_segments_ = regions.regions_needed;
+	other_receives_ = other_receives;
+	credit_request_ = Credits(min(slots_, receives.capacity() - other_receives));
+	last_grant_.reset();
+	flight_.with([](Flight &flight) { flight.window = {}; });
+	transport_.show_window(1);
+	return Done{};
+}
+
+// sunrpc resends the Calls that are still wanted, once it learns of the disconnect.
+void Requester::release_resources()
+{
+	const auto conclude_oldest = [](Flight &flight) {
+		Call *call = flight.calls.front();
+
+		if (call)
+			call->machine.apply(CallEvent::conclude);
+		return call;
+	};
+
+	chunk_pools_.mappings.close();
+	while (Call *call = flight_.with(conclude_oldest))
+		on_fenced(*call);
+	calls_.shrink();
+}
+
+Result<> Requester::allocate(RpcRequest request, size_t call_size, size_t reply_size)
+{
+	Call *call = TRY(calls_.take());
+	const Result<u32> growth = call->attach(request, call_size, reply_size);
+
+	if (!growth) {
+		calls_.put(*call);
+		return growth.error();
+	}
+	if (*growth != 0)
+		flight_.with([&](Flight &) { statistics_.buffer_growth += *growth; });
+	return Done{};
+}
+
+void Requester::release(RpcRequest request)
+{
+	Call &call = Call::of(request);
+	const auto let_go = [&](Flight &) {
+		call.machine.apply(CallEvent::abandon);
+		return call.machine.state();
+	};
+
+	for (;;) {
+		const CallState state = flight_.with(let_go);
+
+		if (state == CallState::idle)
+			return calls_.put(call);
+		if (state == CallState::abandoned)
+			return;
+		withdraw(call);
+	}
+}
+
+// Returns once the server cannot reach the Call's memory. Without a Pass the teardown is already
+// seeing to that.
+void Requester::withdraw(Call &call)
+{
+	const auto fenced = [&] {
+		const CallState state = state_of(call);
+
+		return state == CallState::idle || state == CallState::withdrawn;
+	};
+
+	if (const Gate::Pass pass = connection_.use()) {
+		if (flight_.with([&](Flight &) { return call.machine.apply(CallEvent::cancel); })) {
+			fence(call);
+			connection_.poll_soon(); // which tells stalled senders what has come free
+		}
+	}
+	if (settled_.wait_for(fence_timeout, fenced))
+		return;
+	connection_.fail({ Cause::fence_timeout });
+	settled_.wait(fenced);
+}
+
+CallState Requester::state_of(const Call &call)
+{
+	return flight_.with([&](Flight &) { return call.machine.state(); });
+}
+
+// sunrpc times the Calls that have a task. Only a new connection frees the credit of another.
+bool Requester::check_deadlines()
+{
+	const Instant time = now();
+
+	return flight_.with([&](Flight &flight) {
+		for (const Call &call : flight.calls) {
+			if (call.machine.state() == CallState::abandoned && call.deadline < time)
+				connection_.fail({ Cause::reply_timeout });
+		}
+		return !flight.calls.empty();
+	});
+}
+
+void Requester::trim_pools()
+{
+	calls_.trim();
+	chunk_pools_.mappings.trim();
+}
+
+} // namespace rpcrdma::client

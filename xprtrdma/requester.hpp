@@ -1,0 +1,80 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The Calls of one transport: their credits, their way out (send.cpp), their way back
+// (reply.cpp), and their end when no Reply comes (requester.cpp).
+#pragma once
+
+#include <rpcrdma/proto/credits.hpp>
+
+#include "call.hpp"
+#include "statistics.hpp"
+
+namespace rpcrdma::client {
+
+class Requester {
+public:
+	Requester(const RpcTransport &transport, Connection &connection, Statistics &statistics);
+
+	// For the life of the transport.
+	Result<> open(u32 slots);
+	void close() { calls_.close(); }
+
+	// For the life of a connection. Other Receives are the ones set aside for callbacks.
+	Attempt<> prepare(u32 other_receives);
+	void release_resources();
+
+	// For the life of an RPC. After release() the server cannot reach its memory.
+	Result<> allocate(RpcRequest request, size_t call_size, size_t reply_size);
+	void release(RpcRequest request);
+	bool has_users() { return calls_.in_use() != 0; }
+
+	// Needs a Pass. Fails with no_slot if a credit is lacking, with no_memory if something else
+	// is that a completion will bring back.
+	Result<> send(RpcRequest request);
+
+	void on_reply(Receive &receive, const Header &header);
+	void on_fenced(Call &call);
+	// Returns true if any Call waits for its Reply.
+	bool check_deadlines();
+	void trim_pools();
+
+	Statistics &statistics() { return statistics_; }
+
+private:
+	struct Flight {
+		static constexpr const char *lock_name = "rpcrdma_calls";
+
+		List<Call> calls; // all that are not idle, oldest first
+		CreditWindow window;
+	};
+
+	enum class Match : u8 { unknown, invalid, duplicate, fence_now, fence_under_way };
+
+	Result<> marshal(Call &call, Message &message, const RequestDescription &request);
+	void count_offer(const CallPlan &plan, const Segments &readable, const Call &call,
+			 const XdrBuffer &message);
+
+	static Match match(Flight &flight, Receive &receive, const Header &header, Call *&found);
+	void follow_grant(Credits grant);
+	void fence(Call &call);
+	void settle(Call &call, bool has_task);
+	RpcRequest pin(const Call &call);
+
+	void withdraw(Call &call);
+	CallState state_of(const Call &call);
+
+	const RpcTransport &transport_;
+	Connection &connection_;
+	Statistics &statistics_;
+	Pool<Call> calls_;
+	ChunkPools chunk_pools_;
+	Locked<Flight> flight_;
+	WaitQueue settled_;
+
+	u32 slots_ = 0;
+	u32 other_receives_ = 0;
+	u32 chunk_segments_ = 0;
+	Credits credit_request_{};
+	std::optional<Credits> last_grant_; // if the window follows it in full
+};
+
+} // namespace rpcrdma::client

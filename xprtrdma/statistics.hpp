@@ -1,0 +1,33 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#pragma once
+
+#include <rpcrdma/base/types.hpp>
+
+namespace rpcrdma::client {
+
+// The transport's own columns of the mountstats line. Each has one writer at a time, and a
+// reader may see it a little late.
+struct Statistics {
+	// Under the send lock.
+	u64 read_segments = 0;
+	u64 write_segments = 0;
+	u64 reply_segments = 0;
+	u64 bytes_offered = 0;
+	u64 call_bytes_copied = 0;
+	u64 failed_calls = 0;
+	u64 long_calls = 0;
+	u64 calls_postponed = 0;
+
+	// While settling Replies.
+	u64 bytes_placed = 0;
+	u64 reply_bytes_copied = 0;
+	u64 bad_replies = 0;
+
+	// Under the Send Queue's lock.
+	u64 local_invalidations = 0;
+
+	// Under the requester's lock.
+	u64 buffer_growth = 0;
+};
+
+} // namespace rpcrdma::client
