@@ -32,7 +32,7 @@ def tracing(host: Host, *events: str) -> Iterator[Trace]:
     host.run(f"""
         mkdir {_INSTANCE}
         # Recording task names would patch the running scheduler: see guest-init.sh.
-        echo 0 >{_INSTANCE}/options/record-cmd
+        echo norecord-cmd >{_INSTANCE}/trace_options
         for event in {' '.join(events)}; do echo 1 >{_INSTANCE}/events/$event/enable; done""")
     yield Trace(host)
     host.run(f"rmdir {_INSTANCE}")

@@ -8,21 +8,22 @@ from rig.errors import check
 from rig.trace import tracing
 
 DEPTH = 64
-# Less than DEPTH where a limit outside the transport binds first: nfsd gives a session 30 slots.
-SESSION_DEPTH = 30
+# From NFSv4.1 on, the slots that nfsd gives a session run out before the transport's credits.
+SESSION_SLOTS = 30
+# A client may keep a credit or two in reserve.
+SLACK = 2
 
 
 def most_in_flight(trace):
     """Of Calls that were handed to the transport and had no Reply yet."""
-    in_flight, most = set(), 0
-    answered_early = set()
+    in_flight, answered, most = set(), set(), 0
     for event, text in trace.events():
         xid = re.search(r"xid=(\S+)", text)[1]
         if event == "xprt_lookup_rqst":
             # The transmission is traced once it has returned, which can be after its Reply.
-            answered_early.add(xid)
+            answered.add(xid)
             in_flight.discard(xid)
-        elif text.endswith("status=0") and xid not in answered_early:
+        elif text.endswith("status=0") and xid not in answered:
             in_flight.add(xid)
         most = max(most, len(in_flight))
     return most
@@ -49,3 +50,5 @@ def run(case):
         report = case.server.run(f"cd {case.on_server}; {fio} --verify_only", 300)
         check_verified(case.server, report, size)
         case.note(f"up to {most} Calls in flight")
+        wanted = (DEPTH if case.version in ("3", "4.0") else SESSION_SLOTS) - SLACK
+        check(most >= wanted, f"never more than {most} Calls in flight; wanted {wanted}")
