@@ -24,21 +24,21 @@ void Connection::on_cm_event(const CmEvent &event)
 			note_peer(event.parameters);
 		return lifecycle_.advance(ConnectionEvent::handshake_done);
 	case SHIM_CM_ADDRESS_ERROR:
-		return fail({ Cause::address_unresolved, event.status });
+		return fail({Cause::address_unresolved, event.status});
 	case SHIM_CM_ROUTE_ERROR:
-		return fail({ Cause::route_unresolved, event.status });
+		return fail({Cause::route_unresolved, event.status});
 	case SHIM_CM_CONNECT_ERROR:
-		return fail({ Cause::handshake_failed, event.status });
+		return fail({Cause::handshake_failed, event.status});
 	case SHIM_CM_UNREACHABLE:
-		return fail({ Cause::unreachable, event.status });
+		return fail({Cause::unreachable, event.status});
 	case SHIM_CM_REJECTED:
-		return fail({ Cause::rejected, event.status });
+		return fail({Cause::rejected, event.status});
 	case SHIM_CM_DISCONNECTED:
-		return fail({ Cause::peer_disconnected });
+		return fail({Cause::peer_disconnected});
 	case SHIM_CM_DEVICE_REMOVAL:
-		return fail({ Cause::device_removed });
+		return fail({Cause::device_removed});
 	case SHIM_CM_ADDRESS_CHANGE:
-		return fail({ Cause::address_changed });
+		return fail({Cause::address_changed});
 	default:
 		return;
 	}
@@ -57,7 +57,7 @@ void Connection::on_queue_event(u32 type)
 	case SHIM_QUEUE_ACCESS_ERROR:
 	case SHIM_QUEUE_MIGRATION_ERROR:
 	case SHIM_QUEUE_DEVICE_FATAL:
-		return fail({ Cause::queue_failed, int(type) });
+		return fail({Cause::queue_failed, int(type)});
 	default:
 		return;
 	}

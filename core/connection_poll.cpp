@@ -49,7 +49,7 @@ void Connection::handle(const Completion &completion)
 	} else if (completion.status != SHIM_WC_SUCCESS) [[unlikely]] {
 		const bool flushed = completion.status == SHIM_WC_FLUSHED;
 
-		fail({ flushed ? Cause::flushed : Cause::completion_failed, int(completion.status) });
+		fail({flushed ? Cause::flushed : Cause::completion_failed, int(completion.status)});
 	} else if (completion.id == ReceiveQueue::work_id) {
 		if (heard_.read() == 0)
 			heard_.exchange(1);
@@ -70,7 +70,7 @@ void Connection::tick()
 	if (!sends_.made_no_progress())
 		last_progress_ = time;
 	if (time.since(last_progress_) >= progress_timeout)
-		fail({ Cause::send_queue_stuck });
+		fail({Cause::send_queue_stuck});
 
 	if (heard_.exchange(0) != 0)
 		last_heard_ = time;

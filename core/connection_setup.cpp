@@ -18,7 +18,8 @@ constinit Atomic connections_made;
 
 u32 next_completion_vector(const DeviceLimits &device)
 {
-	return connections_made.add(1) % max(min(device.completion_vectors, shim_online_cpus()), 1U);
+	return connections_made.add(1) %
+	       max(min(device.completion_vectors, shim_online_cpus()), 1U);
 }
 
 } // namespace
@@ -46,7 +47,7 @@ void Connection::note_peer(const CmParameters &parameters)
 {
 	const u32 length = parameters.private_data ? parameters.private_data_length : 0;
 
-	peer_offer_ = PrivateData::decode({ parameters.private_data, length });
+	peer_offer_ = PrivateData::decode({parameters.private_data, length});
 	peer_read_limit_ = parameters.outgoing_reads;
 }
 
@@ -69,7 +70,7 @@ void Connection::set_up()
 Attempt<> Connection::dial()
 {
 	// The connection manager reports its own timeouts; ours is the backstop.
-	constexpr Duration backstop = { 2 * resolve_timeout.ms };
+	constexpr Duration backstop = {2 * resolve_timeout.ms};
 
 	TRY(blame(Cause::no_resources, id_.create(network_, this)));
 	TRY(blame(Cause::address_unresolved, id_.resolve_address(peer_, resolve_timeout)));
@@ -86,7 +87,7 @@ Attempt<> Connection::dial()
 Attempt<> Connection::answer()
 {
 	if (peer_read_limit_ == 0)
-		return Failure{ Cause::peer_refuses_reads };
+		return Failure{Cause::peer_refuses_reads};
 	TRY(create_queues());
 	TRY(handshake(ConnectionState::accepting, 0,
 		      min(peer_read_limit_, device_.limits().max_outgoing_reads)));
@@ -104,7 +105,7 @@ Attempt<> Connection::create_queues()
 	for (;;) {
 		const Result<> created = pair_.create(
 			id_, device_, completions_,
-			{ queues_.send_depth + 1, queues_.write_sges, queues_.receive_depth + 1 });
+			{queues_.send_depth + 1, queues_.write_sges, queues_.receive_depth + 1});
 		if (created)
 			break;
 
@@ -116,19 +117,19 @@ Attempt<> Connection::create_queues()
 
 	terms_.offer.remote_invalidation = limits.fast_registration;
 	sends_.open(queues_.send_depth);
-	receives_.open({ terms_.receive_kind, terms_.offer.receive_size, terms_.receive_overdraft },
+	receives_.open({terms_.receive_kind, terms_.offer.receive_size, terms_.receive_overdraft},
 		       queues_.receive_depth);
 	return role_.prepare();
 }
 
 Attempt<RegionPlan> Connection::open_regions(u32 longest_run_pages, u32 extra_per_run, u32 runs)
 {
-	RegionPlan plan =
-		TRY(blame(Cause::unsuitable_device, plan_regions(device_.limits(), longest_run_pages)));
+	RegionPlan plan = TRY(
+		blame(Cause::unsuitable_device, plan_regions(device_.limits(), longest_run_pages)));
 
 	plan.regions_needed += extra_per_run;
 	TRY(blame(Cause::no_resources,
-		  regions_.open({ &device_, plan.pages }, runs * plan.regions_needed, max_regions)));
+		  regions_.open({&device_, plan.pages}, runs * plan.regions_needed, max_regions)));
 	return plan;
 }
 
@@ -158,7 +159,7 @@ Attempt<> Connection::start()
 
 	agreement_ = negotiate(terms_.offer, peer_offer_);
 	TRY(blame(Cause::no_resources,
-		  messages_.open({ &messages_, &buffers_, agreement_.send_threshold },
+		  messages_.open({&messages_, &buffers_, agreement_.send_threshold},
 				 Message::pool_reserve, message_limit)));
 
 	last_heard_ = last_progress_ = last_trim_ = now();

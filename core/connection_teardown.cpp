@@ -39,7 +39,7 @@ void Connection::drain()
 {
 	const Instant start = now();
 	SendRequest send_marker = Batch::transfer(SHIM_OP_WRITE, {});
-	const ReceiveRequest receive_marker = { nullptr, marker_id, nullptr, 0 };
+	const ReceiveRequest receive_marker = {nullptr, marker_id, nullptr, 0};
 
 	send_marker.id = marker_id;
 	send_marker.flags = SHIM_SEND_SIGNALLED;

@@ -47,7 +47,7 @@ Sge DmaBuffer::give_to_device(u32 length)
 	const Device &device = registry_->device_;
 
 	shim_dma_sync_for_device(device.dma(), address_, length, direction_);
-	return { address_, length, device.local_key() };
+	return {address_, length, device.local_key()};
 }
 
 void DmaBuffer::take_from_device(u32 length)

@@ -31,7 +31,8 @@ void Lifecycle::fail_locked(Record &record, Failure failure)
 		record.failure = failure;
 		changed_.wake();
 		teardown_.queue();
-	} else if (record.failure.cause == Cause::flushed && failure.cause != Cause::closed_locally) {
+	} else if (record.failure.cause == Cause::flushed &&
+		   failure.cause != Cause::closed_locally) {
 		record.failure = failure;
 	}
 }
@@ -58,7 +59,7 @@ Failure Lifecycle::first_failure()
 Attempt<> Lifecycle::await_step(ConnectionState from, Duration timeout, Cause if_late)
 {
 	if (!changed_.wait_for(timeout, [&] { return state() != from; }))
-		return Failure{ if_late, int(Errno::timed_out) };
+		return Failure{if_late, int(Errno::timed_out)};
 	if (state() == ConnectionState::closing)
 		return first_failure();
 	return Done{};
@@ -69,7 +70,8 @@ void Lifecycle::fail_and_wait(Failure failure)
 {
 	const u32 lives = record_.with([&](Record &record) {
 		fail_locked(record, failure);
-		return record.lives_ended + (record.machine.state() == ConnectionState::idle ? 0 : 1);
+		return record.lives_ended +
+		       (record.machine.state() == ConnectionState::idle ? 0 : 1);
 	});
 
 	changed_.wait([&] {

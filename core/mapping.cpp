@@ -31,7 +31,8 @@ Result<> Mapping::add(const XdrBuffer &buffer, Range range)
 		},
 		[&](PagePiece piece) {
 			if (entry < capacity_)
-				shim_sg_set_page(table_, entry, piece.page, piece.offset, piece.length);
+				shim_sg_set_page(table_, entry, piece.page, piece.offset,
+						 piece.length);
 			entry++;
 		});
 	if (entry > capacity_)
@@ -74,9 +75,9 @@ void Mapping::clear()
 Sge Mapping::Cursor::take(u32 limit)
 {
 	const shim_dma_extent extent = shim_dma_sg_extent(mapping_->table_, extent_);
-	const Sge taken = { extent.address + offset_in_extent_,
-			    min(limit, extent.length - offset_in_extent_),
-			    mapping_->device_->local_key() };
+	const Sge taken = {extent.address + offset_in_extent_,
+			   min(limit, extent.length - offset_in_extent_),
+			   mapping_->device_->local_key()};
 
 	position_ += taken.length;
 	offset_in_extent_ += taken.length;

@@ -39,12 +39,12 @@ Result<> MemoryRegion::assign(Mapping::Cursor &cursor, Access access)
 
 Segment MemoryRegion::segment() const
 {
-	return { RemoteKey(region_.remote_key), region_.length, region_.address };
+	return {RemoteKey(region_.remote_key), region_.length, region_.address};
 }
 
 Sge MemoryRegion::local(u32 offset) const
 {
-	return { region_.address + offset, region_.length - offset, region_.local_key };
+	return {region_.address + offset, region_.length - offset, region_.local_key};
 }
 
 SendRequest MemoryRegion::registration() const
@@ -52,7 +52,7 @@ SendRequest MemoryRegion::registration() const
 	SendRequest request{};
 
 	request.opcode = SHIM_OP_REGISTER;
-	request.region = { raw_, region_.remote_key, u32(access_) };
+	request.region = {raw_, region_.remote_key, u32(access_)};
 	return request;
 }
 

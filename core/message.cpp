@@ -30,7 +30,7 @@ Result<> Message::compose_short(Xid xid, Credits credits, const XdrBuffer &rpc_m
 	XdrWriter writer = compose();
 
 	encode_short_header(writer, xid, credits);
-	append(writer, rpc_message, { 0, rpc_message.length() });
+	append(writer, rpc_message, {0, rpc_message.length()});
 	TRY(seal(writer));
 	return Done{};
 }

@@ -105,14 +105,15 @@ void ReceiveQueue::post_idle(Books &books)
 			Receive &receive = *books.idle.pop_front();
 
 			sges[i] = receive.buffer_.give_to_device(recipe_.buffer_size);
-			requests[i] = { i + 1 < count ? &requests[i + 1] : nullptr, work_id, &sges[i], 1 };
+			requests[i] = {i + 1 < count ? &requests[i + 1] : nullptr, work_id,
+				       &sges[i], 1};
 			books.posted.push_back(receive);
 		}
 		books.idle_count -= count;
 		books.posted_count += count;
 		if (const Result<> posted = pair_.post(requests[0]); !posted) {
 			books.stopped = true;
-			lifecycle_.fail({ Cause::post_failed, int(posted.error()) });
+			lifecycle_.fail({Cause::post_failed, int(posted.error())});
 		}
 	}
 }

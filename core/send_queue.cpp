@@ -58,7 +58,7 @@ SendRequest Batch::transfer(shim_opcode opcode, const Segment &remote)
 	SendRequest request{};
 
 	request.opcode = opcode;
-	request.remote = { remote.address, u32(remote.key) };
+	request.remote = {remote.address, u32(remote.key)};
 	return request;
 }
 
@@ -110,10 +110,11 @@ void SendQueue::post_waiting(Books &books)
 		fill_batch(books);
 		books.last_posted = books.batch.last_id();
 
-		// Some of the batch may be on its way all the same, so it all stays until the drain.
+		// Some of the batch may be on its way all the same, so it all stays until the
+		// drain.
 		if (const Result<> posted = pair_.post(books.batch.requests_[0]); !posted) {
 			books.stopped = true;
-			lifecycle_.fail({ Cause::post_failed, int(posted.error()) });
+			lifecycle_.fail({Cause::post_failed, int(posted.error())});
 		}
 	}
 }

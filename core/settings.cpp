@@ -9,14 +9,14 @@ using rpcrdma::KiB;
 constexpr u32 default_inline_size = 8 * KiB;
 
 constinit shim_settings rpcrdma_settings = {
-	.client_slots = { 128, 4, 16384 },
-	.client_receive_size = { default_inline_size, 1 * KiB, 64 * KiB },
-	.client_send_size = { default_inline_size, 1 * KiB, 64 * KiB },
-	.server_credits = { 64, 4, 16384 },
-	.server_message_size = { default_inline_size, 4 * KiB, 64 * KiB },
-	.write_padding = { 0, 0, rpcrdma::page_size },
-	.registration_strategy = { 5, 0, 6 },
-	.outbound_reads = { 16, 1, 255 },
-	.always_zero = { 0, 0, 0 },
+	.client_slots = {128, 4, 16384},
+	.client_receive_size = {default_inline_size, 1 * KiB, 64 * KiB},
+	.client_send_size = {default_inline_size, 1 * KiB, 64 * KiB},
+	.server_credits = {64, 4, 16384},
+	.server_message_size = {default_inline_size, 4 * KiB, 64 * KiB},
+	.write_padding = {0, 0, rpcrdma::page_size},
+	.registration_strategy = {5, 0, 6},
+	.outbound_reads = {16, 1, 255},
+	.always_zero = {0, 0, 0},
 	.pad_optimize = 0,
 };

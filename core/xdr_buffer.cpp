@@ -26,7 +26,7 @@ u32 XdrBuffer::read(u32 offset, Bytes to) const
 	u32 copied = 0;
 
 	visit(
-		{ offset, to.size() }, [&](Bytes bytes) { copied += copy(to.after(copied), bytes); },
+		{offset, to.size()}, [&](Bytes bytes) { copied += copy(to.after(copied), bytes); },
 		[&](PagePiece piece) {
 			shim_page_read(piece.page, piece.offset, &to[copied], piece.length);
 			copied += piece.length;
@@ -39,7 +39,7 @@ u32 XdrBuffer::write(u32 offset, ConstBytes from) const
 	u32 copied = 0;
 
 	visit(
-		{ offset, from.size() },
+		{offset, from.size()},
 		[&](Bytes bytes) { copied += copy(bytes, from.after(copied)); },
 		[&](PagePiece piece) {
 			shim_page_write(piece.page, piece.offset, &from[copied], piece.length);

@@ -43,7 +43,7 @@ u32 rpcrdma_server_receive(void *server, svc_rqst *thread)
 // Items beyond the most Write chunks that a Call can have stay inline.
 void rpcrdma_server_payload(void *context, u32 offset, u32 length)
 {
-	static_cast<Request *>(context)->items.push({ offset, length });
+	static_cast<Request *>(context)->items.push({offset, length});
 }
 
 int rpcrdma_server_reply(void *server, void *context, const shim_xdr *reply, bool wrapped)

@@ -58,11 +58,12 @@ Result<> Pull::expose_sink()
 {
 	const Device &device = connection_->device();
 
-	TRY(mapping_.add(sink(), { 0, layout_.sink_length() }));
+	TRY(mapping_.add(sink(), {0, layout_.sink_length()}));
 	TRY(mapping_.map(device, SHIM_FROM_DEVICE));
 	if (device.limits().iwarp) {
 		for (Mapping::Cursor cursor(mapping_); !cursor.done();)
-			TRY(registration_.extend(connection_->regions(), cursor, Access::remote_write));
+			TRY(registration_.extend(connection_->regions(), cursor,
+						 Access::remote_write));
 	}
 	return Done{};
 }

@@ -16,7 +16,8 @@ void Server::on_receive(Receive &receive)
 	count(SHIM_COUNT_RECEIVES);
 	if (!header && !header.error().answer)
 		return release(request);
-	if (header && (header->procedure == Procedure::error || header->carries(Direction::reply))) {
+	if (header &&
+	    (header->procedure == Procedure::error || header->carries(Direction::reply))) {
 		on_callback_reply(*header);
 		return release(request);
 	}

@@ -11,10 +11,10 @@ namespace {
 // encoder may have truncated the Reply since it reported; what is not found stays inline.
 Range locate(Range reported, const XdrBuffer &reply, u32 earliest)
 {
-	for (const u32 offset : { reported.offset, reported.offset + word_size }) {
+	for (const u32 offset : {reported.offset, reported.offset + word_size}) {
 		if (offset >= earliest && u64(offset) + padded(reported.length) <= reply.length() &&
 		    reply.word_at(offset - word_size) == reported.length)
-			return { offset, reported.length };
+			return {offset, reported.length};
 	}
 	return {};
 }
@@ -55,7 +55,7 @@ Result<> Server::reply(Request &request, const XdrBuffer &reply, bool wrapped)
 	// RFC 8166 section 4.5.4: closing tells the client that a Reply was lost.
 	const Result<> sent = send_reply(request, *plan, reply);
 	if (!sent) {
-		connection_.fail({ Cause::no_resources, int(sent.error()) });
+		connection_.fail({Cause::no_resources, int(sent.error())});
 		release(request);
 	}
 	return sent;

@@ -18,8 +18,8 @@ Result<Server *> Server::accept(const SvcTransport &listener, u32 max_message, r
 	const u32 credits = current_value(rpcrdma_settings.server_credits);
 	const u32 size = current_value(rpcrdma_settings.server_message_size);
 	const Connection::Terms terms = {
-		.offer = { size, size },
-		.queues = { credits + fixed_receives, 1 + fixed_receives, true },
+		.offer = {size, size},
+		.queues = {credits + fixed_receives, 1 + fixed_receives, true},
 		.receive_kind = Receive::Kind::of<Request>(),
 		// The in-tree client reuses the credit of an RPC that it has cancelled.
 		.receive_overdraft = credits,
@@ -46,12 +46,12 @@ Attempt<> Server::prepare()
 
 	credits_ = Credits(credits);
 	if (receives.provide(receives.capacity()) < receives.capacity())
-		return Failure{ Cause::no_resources, int(Errno::no_memory) };
+		return Failure{Cause::no_resources, int(Errno::no_memory)};
 	if (connection_.device().limits().iwarp)
 		TRY(connection_.open_regions(max_pages, 0, 1));
-	TRY(blame(Cause::no_resources, pulls_.open({ this, &connection_, max_pages }, 1, credits)));
+	TRY(blame(Cause::no_resources, pulls_.open({this, &connection_, max_pages}, 1, credits)));
 	return blame(Cause::no_resources,
-		     pushes_.open({ &pushes_, &connection_, max_pages }, 1, 2 * credits));
+		     pushes_.open({&pushes_, &connection_, max_pages}, 1, 2 * credits));
 }
 
 void Server::on_tick(Duration quiet)
@@ -81,7 +81,7 @@ void Server::detach()
 		handover.detached = true;
 		handover.callback_sender = {};
 	});
-	connection_.fail({ Cause::closed_locally });
+	connection_.fail({Cause::closed_locally});
 }
 
 void Server::discard()

@@ -18,8 +18,8 @@ public:
 	static constexpr u32 callback_slots = 1;
 
 	// Starts to accept. From here on the id is ours, unless this fails.
-	static Result<Server *> accept(const SvcTransport &listener, u32 max_message, rdma_cm_id *id,
-				       const CmParameters &request);
+	static Result<Server *> accept(const SvcTransport &listener, u32 max_message,
+				       rdma_cm_id *id, const CmParameters &request);
 
 	void get() { references_.add(1); }
 	void put();
@@ -73,9 +73,9 @@ private:
 	Result<> send_reply(Request &request, const ReplyPlan &plan, const XdrBuffer &reply);
 	void send_error(Request &request, const Rejection &rejection);
 
-	Atomic references_{ 2 };
+	Atomic references_{2};
 	SvcTransport transport_;
-	Connection connection_{ *this };
+	Connection connection_{*this};
 	Pool<Pull> pulls_;
 	Pool<Push> pushes_;
 	Locked<Handover> handover_;

@@ -57,7 +57,7 @@ void Backchannel::on_call(const Header &header)
 
 	const Result<Callback *> taken = callbacks_.take();
 	if (!taken)
-		return connection_.fail({ Cause::too_many_callbacks });
+		return connection_.fail({Cause::too_many_callbacks});
 
 	Callback &callback = **taken;
 	const Bytes call = callback.call.span().first(copy(callback.call.span(), header.payload));
@@ -77,7 +77,7 @@ void Backchannel::refuse(Xid xid)
 	const Result<Message *> message = connection_.messages().take();
 
 	if (!message)
-		return connection_.fail({ Cause::no_resources, int(message.error()) });
+		return connection_.fail({Cause::no_resources, int(message.error())});
 	(*message)->compose_error(Rejection::bad_chunk(xid), Credits(credits));
 	connection_.sends().submit(**message);
 }

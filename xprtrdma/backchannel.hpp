@@ -66,7 +66,7 @@ private:
 	Connection &connection_;
 	Pool<Callback> callbacks_;
 	Locked<Service> service_;
-	Atomic max_payload_{ min_inline_size - short_header_size };
+	Atomic max_payload_{min_inline_size - short_header_size};
 	u32 connections_ = 0; // so far; changes under the send lock, before the first poll
 };
 

@@ -69,7 +69,7 @@ Result<u32> Call::place_reply(const XdrBuffer &reply, u64 &bytes_copied) const
 
 		// What does not fit is cut off, as on a socket.
 		const u32 length = reply.write(0, bytes);
-		bytes_copied += overlap({ 0, length }, reply.pages()).length;
+		bytes_copied += overlap({0, length}, reply.pages()).length;
 		return length;
 	}
 

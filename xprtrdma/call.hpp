@@ -58,7 +58,7 @@ public:
 	u32 reply_head = 0; // sunrpc's estimate, when the chunks were made
 	Segments offered;
 	Exposure exposure;
-	Fence fence{ *this };
+	Fence fence{*this};
 	Answer answer;
 
 private:

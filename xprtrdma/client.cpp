@@ -50,8 +50,8 @@ Result<> Client::init(void *arguments)
 	TRY(requester_.open(slots_));
 	TRY(backchannel_.open());
 	return transport_.create(
-		arguments, { slots_, min(slots_, max_preallocated_slots), max_payload, idle_timeout.ms },
-		this);
+		arguments,
+		{slots_, min(slots_, max_preallocated_slots), max_payload, idle_timeout.ms}, this);
 }
 
 void Client::free()
@@ -65,7 +65,7 @@ void Client::destroy()
 {
 	const RpcTransport transport = transport_;
 
-	connection_.fail_and_wait({ Cause::closed_locally });
+	connection_.fail_and_wait({Cause::closed_locally});
 	connection_.flush();
 	free();
 	transport.free();
@@ -75,10 +75,10 @@ void Client::destroy()
 void Client::connect(rpc_task *task, bool wants_reason)
 {
 	const Connection::Terms terms = {
-		.offer = { current_value(rpcrdma_settings.client_send_size),
-			   current_value(rpcrdma_settings.client_receive_size) },
-		.queues = { .wanted_receives = slots_ + fixed_receives,
-			    .min_receives = 1 + fixed_receives },
+		.offer = {current_value(rpcrdma_settings.client_send_size),
+			  current_value(rpcrdma_settings.client_receive_size)},
+		.queues = {.wanted_receives = slots_ + fixed_receives,
+			   .min_receives = 1 + fixed_receives},
 		.receive_kind = Receive::Kind::of<Receive>(),
 		.receive_overdraft = 0,
 	};
@@ -114,23 +114,25 @@ void Client::release_resources()
 	requester_.release_resources();
 }
 
-// Told the reason, sunrpc would wait 3 s. Told -ENOTCONN it asks again at once, and we set the pace.
+// Told the reason, sunrpc would wait 3 s. Told -ENOTCONN it asks again at once, and we set the
+// pace.
 void Client::on_closed(bool was_established, Failure failure)
 {
 	if (!was_established)
-		transport_.end_connect(report_reason_ ? connect_error(failure) : Errno::not_connected);
+		transport_.end_connect(report_reason_ ? connect_error(failure)
+						      : Errno::not_connected);
 }
 
 void Client::close()
 {
-	connection_.fail_and_wait({ Cause::closed_locally });
+	connection_.fail_and_wait({Cause::closed_locally});
 	transport_.disconnect_done();
 }
 
 // The task is about to encode its Call again, into memory that the server may still reach.
 void Client::on_rpc_timeout()
 {
-	connection_.fail_and_wait({ Cause::reply_timeout });
+	connection_.fail_and_wait({Cause::reply_timeout});
 }
 
 Result<> Client::allocate(RpcRequest request, size_t call_size, size_t reply_size)
@@ -143,7 +145,7 @@ void Client::release(RpcRequest request)
 {
 	requester_.release(request);
 	if (!connection_.usable() && !requester_.has_users())
-		connection_.fail({ Cause::closed_locally });
+		connection_.fail({Cause::closed_locally});
 }
 
 Result<> Client::send(rpc_rqst *request, bool callback_reply)
@@ -151,8 +153,8 @@ Result<> Client::send(rpc_rqst *request, bool callback_reply)
 	Result<> sent = Errno::not_connected;
 
 	if (const Gate::Pass pass = connection_.use())
-		sent = callback_reply ? backchannel_.send_reply(request) :
-					send_call(RpcRequest(request));
+		sent = callback_reply ? backchannel_.send_reply(request)
+				      : send_call(RpcRequest(request));
 	// Otherwise sunrpc would come straight back, until the teardown gets to tell it.
 	if (!sent && sent.error() == Errno::not_connected)
 		transport_.force_disconnect();

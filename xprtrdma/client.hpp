@@ -42,9 +42,9 @@ private:
 
 	RpcTransport transport_;
 	Statistics statistics_;
-	Connection connection_{ *this };
-	Requester requester_{ transport_, connection_, statistics_ };
-	Backchannel backchannel_{ transport_, connection_ };
+	Connection connection_{*this};
+	Requester requester_{transport_, connection_, statistics_};
+	Backchannel backchannel_{transport_, connection_};
 	// Counts the moments at which a stalled sender should look again.
 	Atomic progress_;
 	u32 slots_ = 0;

@@ -55,7 +55,7 @@ void rpcrdma_client_timeout(void *client)
 
 void rpcrdma_client_statistics(void *client, u64 *fields)
 {
-	as_client(client).report({ fields, SHIM_MOUNTSTATS_FIELDS });
+	as_client(client).report({fields, SHIM_MOUNTSTATS_FIELDS});
 }
 
 void rpcrdma_client_callback_enable(void *client, u32 users)

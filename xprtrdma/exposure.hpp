@@ -41,7 +41,8 @@ public:
 	void release(ChunkPools &pools);
 
 private:
-	Result<> cover(ChunkPools &pools, const Mapping &mapping, Access access, Segments &segments);
+	Result<> cover(ChunkPools &pools, const Mapping &mapping, Access access,
+		       Segments &segments);
 
 	ChunkMapping *readable_ = nullptr;
 	ChunkMapping *writable_ = nullptr;

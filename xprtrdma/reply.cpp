@@ -46,7 +46,7 @@ Requester::Match Requester::match(Flight &flight, Receive &receive, const Header
 			return Match::invalid;
 		if (!call.machine.apply(CallEvent::conclude))
 			return Match::duplicate;
-		call.answer = { &receive, header.procedure, header.payload, *placed };
+		call.answer = {&receive, header.procedure, header.payload, *placed};
 		found = &call;
 		return state == CallState::withdrawing ? Match::fence_under_way : Match::fence_now;
 	}
@@ -60,7 +60,8 @@ void Requester::follow_grant(Credits grant)
 		return;
 
 	const u32 wanted = CreditWindow::usable(grant, credit_request_);
-	const u32 backed = connection_.receives().provide(other_receives_ + wanted) - other_receives_;
+	const u32 backed =
+		connection_.receives().provide(other_receives_ + wanted) - other_receives_;
 	const u32 size = min(wanted, backed);
 
 	flight_.with([&](Flight &flight) { flight.window.resize(size); });

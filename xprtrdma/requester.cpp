@@ -16,7 +16,7 @@ constexpr Duration fence_timeout = seconds(1);
 
 Requester::Requester(const RpcTransport &transport, Connection &connection, Statistics &statistics)
 	: transport_(transport), connection_(connection), statistics_(statistics),
-	  chunk_pools_{ connection.device(), connection.regions(), {} }
+	  chunk_pools_{connection.device(), connection.regions(), {}}
 {
 }
 
@@ -30,15 +30,15 @@ Result<> Requester::open(u32 slots)
 Attempt<> Requester::prepare(u32 other_receives)
 {
 	ReceiveQueue &receives = connection_.receives();
-	const RegionPlan regions = TRY(
-		connection_.open_regions(max_chunk_pages, extra_regions_per_chunk, chunks_per_call));
+	const RegionPlan regions = TRY(connection_.open_regions(
+		max_chunk_pages, extra_regions_per_chunk, chunks_per_call));
 
 	if (regions.regions_needed > max_offered_segments)
-		return Failure{ Cause::unsuitable_device, int(Errno::too_large) };
+		return Failure{Cause::unsuitable_device, int(Errno::too_large)};
 	TRY(blame(Cause::no_resources,
 		  chunk_pools_.mappings.open({}, chunks_per_call, chunks_per_call * slots_)));
 	if (receives.provide(other_receives + 1) <= other_receives)
-		return Failure{ Cause::no_resources, int(Errno::no_memory) };
+		return Failure{Cause::no_resources, int(Errno::no_memory)};
 
 	chunk_segments_ = regions.regions_needed;
 	other_receives_ = other_receives;
@@ -117,7 +117,7 @@ void Requester::withdraw(Call &call)
 	}
 	if (settled_.wait_for(fence_timeout, fenced))
 		return;
-	connection_.fail({ Cause::fence_timeout });
+	connection_.fail({Cause::fence_timeout});
 	settled_.wait(fenced);
 }
 
@@ -134,7 +134,7 @@ bool Requester::check_deadlines()
 	return flight_.with([&](Flight &flight) {
 		for (const Call &call : flight.calls) {
 			if (call.machine.state() == CallState::abandoned && call.deadline < time)
-				connection_.fail({ Cause::reply_timeout });
+				connection_.fail({Cause::reply_timeout});
 		}
 		return !flight.calls.empty();
 	});

@@ -7,8 +7,8 @@ namespace {
 
 MessageShape shape_of(const shim_xdr &buffer, bool pages_eligible)
 {
-	return { buffer.head_length, buffer.page_length, buffer.tail_length,
-		 pages_eligible && buffer.page_length != 0 };
+	return {buffer.head_length, buffer.page_length, buffer.tail_length,
+		pages_eligible && buffer.page_length != 0};
 }
 
 } // namespace
@@ -24,7 +24,7 @@ Result<> Requester::send(RpcRequest request)
 
 	// The server may still answer the first attempt, and could not tell the two apart.
 	if (!admitted && admitted.error() == Errno::not_connected)
-		connection_.fail({ Cause::resend });
+		connection_.fail({Cause::resend});
 	TRY(admitted);
 
 	const Result<Message *> message = connection_.messages().take();

@@ -14,31 +14,32 @@ void plan_reply_side(CallPlan &plan, const MessageShape &reply, const Agreement 
 	if (reply.pages_eligible &&
 	    WriteChunk::wire_size(chunk_segments) + reply.head + reply.tail <= room) {
 		// A server that predates RFC 8797 may write the padding too.
-		const u32 pad = agreement.peer_announced ? 0 : min(padding(reply.pages), reply.tail);
+		const u32 pad =
+			agreement.peer_announced ? 0 : min(padding(reply.pages), reply.tail);
 
 		plan.reply_form = ReplyForm::write_chunk;
-		plan.writable = { reply.head, reply.pages + pad };
+		plan.writable = {reply.head, reply.pages + pad};
 	} else {
 		plan.reply_form = ReplyForm::reply_chunk;
-		plan.writable = { 0, reply.length() };
+		plan.writable = {0, reply.length()};
 	}
 }
 
 void plan_call_side(CallPlan &plan, const MessageShape &call, u32 room, u32 chunk_segments)
 {
 	if (call.length() <= room) {
-		plan.inline_before = { 0, call.length() };
+		plan.inline_before = {0, call.length()};
 	} else if (call.pages_eligible &&
 		   chunk_segments * ReadSegment::wire_size + call.head + call.tail <= room) {
 		const u32 pad = min(padding(call.pages), call.tail);
 
 		plan.call_form = CallForm::read_chunk;
-		plan.readable = { call.head, call.pages };
-		plan.inline_before = { 0, call.head };
-		plan.inline_after = { plan.readable.end() + pad, call.tail - pad };
+		plan.readable = {call.head, call.pages};
+		plan.inline_before = {0, call.head};
+		plan.inline_after = {plan.readable.end() + pad, call.tail - pad};
 	} else {
 		plan.call_form = CallForm::long_message;
-		plan.readable = { 0, call.length() };
+		plan.readable = {0, call.length()};
 	}
 }
 
@@ -62,7 +63,8 @@ Result<u32> bytes_placed(const WriteChunk &echo, Span<const Segment> offered)
 	for (const Segment used : echo.segments) {
 		const Segment &ours = offered[index++];
 
-		if (used.length != 0 && (ended || used.key != ours.key || used.length > ours.length))
+		if (used.length != 0 &&
+		    (ended || used.key != ours.key || used.length > ours.length))
 			return Errno::protocol;
 		ended = ended || used.length < ours.length;
 		total += used.length;

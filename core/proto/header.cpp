@@ -22,7 +22,7 @@ Sequence<Element> read_list(XdrReader &reader)
 
 	for (; item_follows(reader); count++)
 		Element::read(reader);
-	return { start.first(start.size() - reader.rest().size()), count };
+	return {start.first(start.size() - reader.rest().size()), count};
 }
 
 bool read_chunks(XdrReader &reader, Header &header)
@@ -95,7 +95,7 @@ Result<Header, Rejection> decode_header(ConstBytes message)
 	if (message.size() < short_header_size || header.procedure == Procedure::error)
 		return Rejection{};
 	if (version != protocol_version)
-		return Rejection{ header.xid, version, ErrorCode::version };
+		return Rejection{header.xid, version, ErrorCode::version};
 	if (header.procedure == Procedure::done)
 		return Rejection{};
 	return Rejection::bad_chunk(header.xid);

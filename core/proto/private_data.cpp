@@ -34,8 +34,8 @@ std::optional<PrivateData> PrivateData::decode(ConstBytes bytes)
 		const u32 fields = reader.word();
 
 		if (identifier == format_identifier && fields >> 24 == format_version)
-			return PrivateData{ decode_size(fields >> 8), decode_size(fields),
-					    (fields >> 16 & remote_invalidation_flag) != 0 };
+			return PrivateData{decode_size(fields >> 8), decode_size(fields),
+					   (fields >> 16 & remote_invalidation_flag) != 0};
 	}
 	return std::nullopt;
 }

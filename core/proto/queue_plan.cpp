@@ -49,9 +49,9 @@ Result<RegionPlan> plan_regions(const DeviceLimits &device, u32 longest_run_page
 	if (!device.fast_registration || pages < 2)
 		return Errno::protocol;
 	if (pages == longest_run_pages)
-		return RegionPlan{ pages, 1 };
+		return RegionPlan{pages, 1};
 	// ib_sg_to_pages() gives back the last page of a region that fills up within an extent.
-	return RegionPlan{ pages, divide_up(longest_run_pages, pages - 1) };
+	return RegionPlan{pages, divide_up(longest_run_pages, pages - 1)};
 }
 
 } // namespace rpcrdma

@@ -25,12 +25,12 @@ Result<ReadLayout> ReadLayout::of(const Header &call, u32 max_length)
 	if (whole > max_length)
 		return Errno::too_large;
 	if (layout.base_is_remote_) {
-		layout.sink_ = { 0, whole };
+		layout.sink_ = {0, whole};
 	} else if (!layout.items_.empty()) {
 		const Item &last = layout.items_[layout.items_.size() - 1];
 		const u32 start = layout.items_[0].position;
 
-		layout.sink_ = { start, last.position + padded(last.length) - start };
+		layout.sink_ = {start, last.position + padded(last.length) - start};
 	}
 	return layout;
 }
@@ -45,7 +45,7 @@ Result<> ReadLayout::add(const ReadSegment &entry)
 
 	u32 index = index_of(entry.position);
 	if (index == items_.size()) {
-		if (!items_.push({ .position = entry.position }))
+		if (!items_.push({.position = entry.position}))
 			return Errno::too_large;
 		for (; index > 0 && items_[index - 1].position > entry.position; index--)
 			std::swap(items_[index - 1], items_[index]);
@@ -85,7 +85,7 @@ Range ReadLayout::inline_tail() const
 		return {};
 
 	const u32 start = items_[items_.size() - 1].base_offset;
-	return { start, base_length_ - start };
+	return {start, base_length_ - start};
 }
 
 Range ReadLayout::place_base(u32 base_offset) const
@@ -100,7 +100,7 @@ Range ReadLayout::place_base(u32 base_offset) const
 		}
 		inserted += padded(item.length);
 	}
-	return { base_offset + inserted - sink_.offset, run_end - base_offset };
+	return {base_offset + inserted - sink_.offset, run_end - base_offset};
 }
 
 ReadWalk::ReadWalk(const ReadLayout &layout, ReadList reads) : layout_(&layout), rest_(reads)
@@ -113,11 +113,11 @@ ReadStep ReadWalk::step() const
 	if (current_.position == 0) {
 		const Range run = layout_->place_base(base_progress_);
 
-		return { current_.segment.first(run.length), run.offset };
+		return {current_.segment.first(run.length), run.offset};
 	}
 
 	const u32 progress = item_progress_[layout_->index_of(current_.position)];
-	return { current_.segment, current_.position + progress - layout_->sink_.offset };
+	return {current_.segment, current_.position + progress - layout_->sink_.offset};
 }
 
 void ReadWalk::advance(u32 bytes)

@@ -43,12 +43,12 @@ private:
 	bool ok_;
 };
 
-#define TRY(expression)                             \
-	({                                          \
-		const auto &tried_ = (expression);  \
-		if (!tried_) [[unlikely]]           \
-			return tried_.error();      \
-		*tried_;                            \
+#define TRY(expression)                            \
+	({                                         \
+		const auto &tried_ = (expression); \
+		if (!tried_) [[unlikely]]          \
+			return tried_.error();     \
+		*tried_;                           \
 	})
 
 constexpr Result<> from_errno(int code)

@@ -32,13 +32,13 @@ public:
 	constexpr T &operator[](u32 index) const { return data_[index]; }
 
 	// Slices stop at the end, so that no arithmetic can lead outside the view.
-	constexpr Span first(u32 count) const { return { data_, min(count, size_) }; }
+	constexpr Span first(u32 count) const { return {data_, min(count, size_)}; }
 	constexpr Span slice(Range range) const { return after(range.offset).first(range.length); }
 
 	constexpr Span after(u32 count) const
 	{
 		count = min(count, size_);
-		return { data_ + count, size_ - count };
+		return {data_ + count, size_ - count};
 	}
 
 private:
@@ -80,7 +80,7 @@ public:
 	constexpr const T *end() const { return elements_ + size_; }
 	constexpr T &operator[](u32 index) { return elements_[index]; }
 	constexpr const T &operator[](u32 index) const { return elements_[index]; }
-	constexpr operator Span<const T>() const { return { elements_, size_ }; }
+	constexpr operator Span<const T>() const { return {elements_, size_}; }
 
 private:
 	u32 size_ = 0;

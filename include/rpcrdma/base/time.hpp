@@ -14,12 +14,12 @@ struct Duration {
 
 constexpr Duration milliseconds(u32 count)
 {
-	return { count };
+	return {count};
 }
 
 constexpr Duration seconds(u32 count)
 {
-	return { 1000 * count };
+	return {1000 * count};
 }
 
 // A reading of the monotonic clock.
@@ -27,12 +27,12 @@ struct Instant {
 	u64 ms = 0;
 
 	constexpr auto operator<=>(const Instant &) const = default;
-	constexpr Instant operator+(Duration later) const { return { ms + later.ms }; }
+	constexpr Instant operator+(Duration later) const { return {ms + later.ms}; }
 
 	// Zero if the other is later; saturates after 49 days.
 	constexpr Duration since(Instant earlier) const
 	{
-		return { u32(min<u64>(ms - min(ms, earlier.ms), ~0U)) };
+		return {u32(min<u64>(ms - min(ms, earlier.ms), ~0U))};
 	}
 };
 

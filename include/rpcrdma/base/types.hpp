@@ -44,7 +44,7 @@ constexpr Range overlap(Range a, Range b)
 {
 	const u32 start = max(a.offset, b.offset);
 
-	return { start, max(min(a.end(), b.end()), start) - start };
+	return {start, max(min(a.end(), b.end()), start) - start};
 }
 
 // Base of whatever the kernel or a list knows by its address.

@@ -119,18 +119,18 @@ private:
 	Work poll_;
 	Work tick_;
 	Work teardown_;
-	Lifecycle lifecycle_{ setup_, teardown_ };
+	Lifecycle lifecycle_{setup_, teardown_};
 	Gate gate_;
 
 	CmId id_;
 	Device device_;
 	CompletionQueue completions_;
 	QueuePair pair_;
-	DmaRegistry buffers_{ device_ };
+	DmaRegistry buffers_{device_};
 	Pool<Message> messages_;
 	Pool<MemoryRegion> regions_;
-	SendQueue sends_{ pair_, lifecycle_ };
-	ReceiveQueue receives_{ pair_, buffers_, lifecycle_ };
+	SendQueue sends_{pair_, lifecycle_};
+	ReceiveQueue receives_{pair_, buffers_, lifecycle_};
 	Probe probe_;
 
 	// Fixed before the gate opens.

@@ -46,7 +46,7 @@ Attempt<T> blame(Cause cause, const Result<T> &result)
 {
 	if (result)
 		return *result;
-	return Failure{ cause, int(result.error()) };
+	return Failure{cause, int(result.error())};
 }
 
 // Says nothing about an orderly close.

@@ -17,7 +17,8 @@ public:
 	void begin(ConnectionEvent event, Duration delay = {});
 	// Ignores an event that comes too late.
 	void advance(ConnectionEvent event);
-	// Any context, any state, any number of times. Records the first cause, queues the teardown.
+	// Any context, any state, any number of times. Records the first cause, queues the
+	// teardown.
 	void fail(Failure failure);
 	// The teardown's last step.
 	void finish();

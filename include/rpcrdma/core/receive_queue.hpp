@@ -20,8 +20,10 @@ public:
 		template <class T>
 		static constexpr Kind of()
 		{
-			return { []() -> Result<Receive *> { return TRY(rpcrdma::make<T>()); },
-				 [](Receive *receive) { rpcrdma::unmake(static_cast<T *>(receive)); } };
+			return {[]() -> Result<Receive *> { return TRY(rpcrdma::make<T>()); },
+				[](Receive *receive) {
+					rpcrdma::unmake(static_cast<T *>(receive));
+				}};
 		}
 	};
 

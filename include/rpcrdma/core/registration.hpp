@@ -14,7 +14,8 @@ public:
 	class Walk {
 	public:
 		Walk() = default;
-		explicit Walk(List<MemoryRegion> &regions) : at_(regions.begin()), end_(regions.end())
+		explicit Walk(List<MemoryRegion> &regions)
+			: at_(regions.begin()), end_(regions.end())
 		{
 		}
 
@@ -25,8 +26,8 @@ public:
 	private:
 		bool emit(Batch &batch, SendRequest (MemoryRegion::*request)() const);
 
-		List<MemoryRegion>::Iterator at_{ nullptr };
-		List<MemoryRegion>::Iterator end_{ nullptr };
+		List<MemoryRegion>::Iterator at_{nullptr};
+		List<MemoryRegion>::Iterator end_{nullptr};
 	};
 
 	~Registration() { check(regions_.empty()); }

@@ -19,7 +19,10 @@ namespace rpcrdma {
 class Batch : Pinned {
 public:
 	// For one more work request of any kind.
-	bool has_room() const { return size_ < limit_ && sges_used_ + max_transfer_sges <= max_sges; }
+	bool has_room() const
+	{
+		return size_ < limit_ && sges_used_ + max_transfer_sges <= max_sges;
+	}
 
 	u32 size() const { return size_; }
 

@@ -17,7 +17,7 @@ inline constexpr u32 page_size = LAYOUT_PAGE_SIZE;
 // Not for highmem pages.
 inline Bytes page_bytes(Page *page)
 {
-	return { shim_page_address(page), page_size };
+	return {shim_page_address(page), page_size};
 }
 
 inline void put_page(Page *page)
@@ -69,7 +69,7 @@ public:
 		if (!memory)
 			return Errno::no_memory;
 		shim_free(elements_.data());
-		elements_ = { memory, count };
+		elements_ = {memory, count};
 		return Done{};
 	}
 

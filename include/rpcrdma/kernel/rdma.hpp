@@ -72,8 +72,14 @@ public:
 		return from_errno(shim_cm_resolve_route(raw_, timeout.ms));
 	}
 
-	Result<> connect(const CmParameters &ours) { return from_errno(shim_cm_connect(raw_, &ours)); }
-	Result<> accept(const CmParameters &ours) { return from_errno(shim_cm_accept(raw_, &ours)); }
+	Result<> connect(const CmParameters &ours)
+	{
+		return from_errno(shim_cm_connect(raw_, &ours));
+	}
+	Result<> accept(const CmParameters &ours)
+	{
+		return from_errno(shim_cm_accept(raw_, &ours));
+	}
 	void notify_first_packet() { shim_cm_notify_first_packet(raw_); }
 	void disconnect() { shim_cm_disconnect(raw_); }
 };
@@ -141,14 +147,17 @@ public:
 	Result<> create(const CmId &id, const Device &device, const CompletionQueue &completions,
 			const shim_qp_shape &shape)
 	{
-		TRY(from_errno(
-			shim_cm_create_qp(id.raw(), device.raw(), completions.raw(), &shape, &qp_)));
+		TRY(from_errno(shim_cm_create_qp(id.raw(), device.raw(), completions.raw(), &shape,
+						 &qp_)));
 		raw_ = id.raw();
 		return Done{};
 	}
 
 	// After a failure, any leading part of the chain may have been posted.
-	Result<> post(const SendRequest &first) { return from_errno(shim_qp_post_send(qp_, &first)); }
+	Result<> post(const SendRequest &first)
+	{
+		return from_errno(shim_qp_post_send(qp_, &first));
+	}
 	Result<> post(const ReceiveRequest &first)
 	{
 		return from_errno(shim_qp_post_recv(qp_, &first));

@@ -104,8 +104,8 @@ public:
 
 	bool dispatch_callback(RequestStorage &storage, Xid xid, Bytes call, Bytes reply_page) const
 	{
-		return shim_callback_dispatch(raw_, storage.get(), u32(xid), call.data(), call.size(),
-					      reply_page.data());
+		return shim_callback_dispatch(raw_, storage.get(), u32(xid), call.data(),
+					      call.size(), reply_page.data());
 	}
 
 private:

@@ -10,7 +10,7 @@ namespace rpcrdma {
 
 inline Instant now()
 {
-	return { shim_now_ms() };
+	return {shim_now_ms()};
 }
 
 // A local device that takes longer than this to give memory back is worth a warning.
@@ -27,7 +27,9 @@ public:
 	template <class Condition>
 	bool wait_for(Duration timeout, Condition condition)
 	{
-		const auto test = [](void *erased) { return (*static_cast<Condition *>(erased))(); };
+		const auto test = [](void *erased) {
+			return (*static_cast<Condition *>(erased))();
+		};
 
 		return shim_waitqueue_wait(queue_.get(), test, &condition, timeout.ms);
 	}
@@ -78,7 +80,7 @@ public:
 private:
 	static constexpr u32 closed = 1U << 31;
 
-	Atomic users_{ closed };
+	Atomic users_{closed};
 	WaitQueue emptied_;
 };
 

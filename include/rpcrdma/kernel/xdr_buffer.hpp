@@ -22,9 +22,9 @@ public:
 	XdrBuffer with_head_length(u32 length) const;
 
 	u32 length() const { return parts_.head_length + parts_.page_length + parts_.tail_length; }
-	Range head() const { return { 0, parts_.head_length }; }
-	Range pages() const { return { parts_.head_length, parts_.page_length }; }
-	Range tail() const { return { pages().end(), parts_.tail_length }; }
+	Range head() const { return {0, parts_.head_length}; }
+	Range pages() const { return {parts_.head_length, parts_.page_length}; }
+	Range tail() const { return {pages().end(), parts_.tail_length}; }
 
 	// Visits a range in order, as Bytes and as PagePieces. It ends where the buffer does.
 	template <class OnBytes, class OnPage>
@@ -38,7 +38,7 @@ public:
 			const u32 offset = at % page_size;
 			const u32 length = min(left, page_size - offset);
 
-			on_page(PagePiece{ parts_.pages[at / page_size], offset, length });
+			on_page(PagePiece{parts_.pages[at / page_size], offset, length});
 			at += length;
 			left -= length;
 		}
@@ -63,7 +63,7 @@ private:
 	{
 		const Range common = overlap(part, range);
 
-		return { common.offset - part.offset, common.length };
+		return {common.offset - part.offset, common.length};
 	}
 
 	shim_xdr parts_;

@@ -22,7 +22,7 @@ struct Segment {
 
 	static Segment read(XdrReader &reader)
 	{
-		return { RemoteKey(reader.word()), reader.word(), reader.hyper() };
+		return {RemoteKey(reader.word()), reader.word(), reader.hyper()};
 	}
 
 	void write(XdrWriter &writer) const
@@ -32,8 +32,8 @@ struct Segment {
 		writer.hyper(address);
 	}
 
-	constexpr Segment after(u32 bytes) const { return { key, length - bytes, address + bytes }; }
-	constexpr Segment first(u32 bytes) const { return { key, min(length, bytes), address }; }
+	constexpr Segment after(u32 bytes) const { return {key, length - bytes, address + bytes}; }
+	constexpr Segment first(u32 bytes) const { return {key, min(length, bytes), address}; }
 	constexpr bool operator==(const Segment &) const = default;
 };
 
@@ -47,7 +47,7 @@ struct ReadSegment {
 	static ReadSegment read(XdrReader &reader)
 	{
 		reader.word();
-		return { reader.word(), Segment::read(reader) };
+		return {reader.word(), Segment::read(reader)};
 	}
 };
 
@@ -85,7 +85,7 @@ public:
 		XdrReader reader(bytes_);
 		const Element element = Element::read(reader);
 
-		*this = { reader.rest(), count_ - 1 };
+		*this = {reader.rest(), count_ - 1};
 		return element;
 	}
 
@@ -103,7 +103,7 @@ struct WriteChunk {
 		reader.word();
 		const u32 count = reader.word();
 
-		return { { reader.take(u64(count) * Segment::wire_size), count } };
+		return {{reader.take(u64(count) * Segment::wire_size), count}};
 	}
 
 	static constexpr u32 wire_size(u32 segment_count)

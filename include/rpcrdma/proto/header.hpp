@@ -51,7 +51,7 @@ struct Rejection {
 	u32 version = protocol_version;
 	std::optional<ErrorCode> answer;
 
-	static Rejection bad_chunk(Xid xid) { return { xid, protocol_version, ErrorCode::chunk }; }
+	static Rejection bad_chunk(Xid xid) { return {xid, protocol_version, ErrorCode::chunk}; }
 };
 
 // Takes time linear in the message.

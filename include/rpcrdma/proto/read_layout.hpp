@@ -22,7 +22,7 @@ public:
 	u32 sink_length() const { return sink_.length; }
 
 	// The inline bytes that come before and after the sink.
-	Range inline_head() const { return { 0, sink_.offset }; }
+	Range inline_head() const { return {0, sink_.offset}; }
 	Range inline_tail() const;
 
 	// Calls fill(sink_offset, bytes) for everything in the sink that no RDMA Read brings.
@@ -43,7 +43,7 @@ public:
 		for (u32 at = sink_.offset; at < inline_tail().offset;) {
 			const Range run = place_base(at);
 
-			fill(run.offset, inline_bytes.slice({ at, run.length }));
+			fill(run.offset, inline_bytes.slice({at, run.length}));
 			at += run.length;
 		}
 	}

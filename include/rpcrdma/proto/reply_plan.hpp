@@ -36,10 +36,10 @@ public:
 		for (const Range &item : placed_) {
 			if (item.length == 0)
 				continue;
-			visit(Range{ at, item.offset - at });
+			visit(Range{at, item.offset - at});
 			at = item.offset + padded(item.length);
 		}
-		visit(Range{ at, reply_length_ - at });
+		visit(Range{at, reply_length_ - at});
 	}
 
 	// Echoes the chunks of the Call with the lengths that will be written.

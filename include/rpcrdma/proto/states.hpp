@@ -32,18 +32,18 @@ inline constexpr auto connection_table = [] {
 	using enum ConnectionEvent;
 
 	return std::to_array<Transition<ConnectionState, ConnectionEvent>>({
-		{ idle, connect, resolving_address },
-		{ idle, accept, accepting },
-		{ resolving_address, address_resolved, resolving_route },
-		{ resolving_route, route_resolved, connecting },
-		{ connecting, handshake_done, established },
-		{ accepting, handshake_done, established },
-		{ resolving_address, failed, closing },
-		{ resolving_route, failed, closing },
-		{ connecting, failed, closing },
-		{ accepting, failed, closing },
-		{ established, failed, closing },
-		{ closing, released, idle },
+		{idle, connect, resolving_address},
+		{idle, accept, accepting},
+		{resolving_address, address_resolved, resolving_route},
+		{resolving_route, route_resolved, connecting},
+		{connecting, handshake_done, established},
+		{accepting, handshake_done, established},
+		{resolving_address, failed, closing},
+		{resolving_route, failed, closing},
+		{connecting, failed, closing},
+		{accepting, failed, closing},
+		{established, failed, closing},
+		{closing, released, idle},
 	});
 }();
 
@@ -71,16 +71,16 @@ inline constexpr auto call_table = [] {
 	using enum CallEvent;
 
 	return std::to_array<Transition<CallState, CallEvent>>({
-		{ idle, send, sent },
-		{ sent, conclude, settling },
-		{ settling, settled, idle },
-		{ sent, cancel, withdrawing },
-		{ withdrawing, conclude, settling },
-		{ withdrawing, fenced, withdrawn },
-		{ withdrawn, conclude, settling },
-		{ withdrawn, abandon, abandoned },
-		{ abandoned, conclude, discarding },
-		{ discarding, settled, idle },
+		{idle, send, sent},
+		{sent, conclude, settling},
+		{settling, settled, idle},
+		{sent, cancel, withdrawing},
+		{withdrawing, conclude, settling},
+		{withdrawing, fenced, withdrawn},
+		{withdrawn, conclude, settling},
+		{withdrawn, abandon, abandoned},
+		{abandoned, conclude, discarding},
+		{discarding, settled, idle},
 	});
 }();
 

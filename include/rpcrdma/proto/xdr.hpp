@@ -88,7 +88,7 @@ public:
 	// Sets aside the next bytes, for the caller to fill.
 	Bytes reserve(u32 length)
 	{
-		const Bytes reserved = buffer_.slice({ length_, length });
+		const Bytes reserved = buffer_.slice({length_, length});
 
 		length_ += length;
 		return reserved;
