@@ -83,7 +83,7 @@ void rpcrdma_completion_event(void *connection)
 }
 
 // The compiler refers to this from the tables of abstract classes.
-extern "C" void __cxa_pure_virtual();
+extern "C" void __cxa_pure_virtual(); // NOLINT(bugprone-reserved-identifier)
 
 void __cxa_pure_virtual()
 {

@@ -12,6 +12,10 @@ constexpr u32 part_alignment = 256;
 constexpr u32 usual_size = 8 * KiB;
 constexpr u32 max_part_size = 1 * MiB;
 
+struct Prefix {
+	Call *call;
+};
+
 } // namespace
 
 Result<> Call::init(const Recipe &)
@@ -21,19 +25,19 @@ Result<> Call::init(const Recipe &)
 
 Result<> Call::allocate(u32 size)
 {
-	Call *const self = this;
+	const Prefix prefix = {this};
 
 	TRY(buffer_.allocate(size));
-	__builtin_memcpy(buffer_.span().data(), &self, sizeof(Call *));
+	__builtin_memcpy(buffer_.span().data(), &prefix, sizeof(prefix));
 	return Done{};
 }
 
 Call &Call::of(RpcRequest request)
 {
-	Call *call;
+	Prefix prefix;
 
-	__builtin_memcpy(&call, request.buffer() - part_alignment, sizeof(Call *));
-	return *call;
+	__builtin_memcpy(&prefix, request.buffer() - part_alignment, sizeof(prefix));
+	return *prefix.call;
 }
 
 Result<u32> Call::attach(RpcRequest owner, size_t call_size, size_t reply_size)

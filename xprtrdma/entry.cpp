@@ -5,10 +5,14 @@
 using namespace rpcrdma;
 using client::Client;
 
-static Client &as_client(void *client)
+namespace {
+
+Client &as_client(void *client)
 {
 	return *static_cast<Client *>(client);
 }
+
+} // namespace
 
 int rpcrdma_client_create(void *arguments, rpc_xprt **xprt)
 {

@@ -40,8 +40,8 @@ Requester::Match Requester::match(Flight &flight, Receive &receive, const Header
 		const CallState state = call.machine.state();
 		const Result<u32> placed = check_reply(header, call.reply_form, call.offered);
 
-		if (state == CallState::sent && receive.invalidated())
-			call.exposure.registration().mark_invalid(*receive.invalidated());
+		if (const auto key = receive.invalidated(); key && state == CallState::sent)
+			call.exposure.registration().mark_invalid(*key);
 		if (!placed)
 			return Match::invalid;
 		if (!call.machine.apply(CallEvent::conclude))

@@ -59,16 +59,16 @@ Result<T *> make_initialised(Arguments &&...arguments)
 template <class T>
 class Array : Pinned {
 public:
-	~Array() { shim_free(elements_.data()); }
+	~Array() { free_leaked(elements_.data()); }
 
 	// Keeps the old elements if it fails, and drops them if it succeeds.
 	Result<> allocate(u32 count)
 	{
-		T *memory = static_cast<T *>(shim_alloc(size_t(count) * sizeof(T)));
+		T *memory = static_cast<T *>(shim_alloc(count * sizeof(T[1])));
 
 		if (!memory)
 			return Errno::no_memory;
-		shim_free(elements_.data());
+		free_leaked(elements_.data());
 		elements_ = {memory, count};
 		return Done{};
 	}
@@ -77,7 +77,7 @@ public:
 
 	// For memory that a kernel object carries for us.
 	T *leak() { return std::exchange(elements_, {}).data(); }
-	static void free_leaked(T *memory) { shim_free(memory); }
+	static void free_leaked(T *memory) { shim_free(static_cast<void *>(memory)); }
 
 private:
 	Span<T> elements_;

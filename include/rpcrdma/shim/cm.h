@@ -58,7 +58,9 @@ struct shim_qp_shape {
 	u32 receive_depth;
 };
 
-SHIM_BEGIN
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /* These sleep, and none may be called from the event handler of the same id. */
 int shim_cm_create(struct net *net, void *connection, struct rdma_cm_id **id);
@@ -92,6 +94,8 @@ int rpcrdma_listener_event(void *listener, struct rdma_cm_id *id,
 /* Any context. The type is a shim_queue_event_type, or one that we have no use for. */
 void rpcrdma_queue_event(void *connection, u32 type);
 
-SHIM_END
+#ifdef __cplusplus
+}
+#endif
 
 #endif /* RPCRDMA_SHIM_CM_H */

@@ -7,7 +7,9 @@
 
 struct scatterlist;
 
-SHIM_BEGIN
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /*
  * Physically contiguous memory. May sleep, but never starts I/O or calls the OOM killer,
@@ -37,6 +39,8 @@ void shim_sg_set_buffer(struct scatterlist *table, u32 entry, const u8 *buffer, 
 void shim_sg_get_pages(struct scatterlist *table, u32 first, u32 count);
 void shim_sg_put_pages(struct scatterlist *table, u32 first, u32 count);
 
-SHIM_END
+#ifdef __cplusplus
+}
+#endif
 
 #endif /* RPCRDMA_SHIM_MEMORY_H */

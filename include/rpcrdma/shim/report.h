@@ -34,7 +34,9 @@ struct shim_settings {
 	int pad_optimize;
 };
 
-SHIM_BEGIN
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 extern struct shim_settings rpcrdma_settings;
 
@@ -46,6 +48,8 @@ void shim_log_peer(const struct shim_address *peer, const char *event, const cha
 /* A kernel warning with a stack trace. */
 void shim_report_bug(const char *file, u32 line);
 
-SHIM_END
+#ifdef __cplusplus
+}
+#endif
 
 #endif /* RPCRDMA_SHIM_REPORT_H */

@@ -9,7 +9,9 @@ struct svc_rqst;
 struct svc_serv;
 struct svc_xprt;
 
-SHIM_BEGIN
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /*
  * Both sleep, and return NULL for lack of memory. A new transport is busy: nfsd leaves it
@@ -59,6 +61,8 @@ void rpcrdma_server_drop(void *server, void *context);
 void rpcrdma_server_detach(void *server);
 void rpcrdma_server_release(void *server);
 
-SHIM_END
+#ifdef __cplusplus
+}
+#endif
 
 #endif /* RPCRDMA_SHIM_SVC_H */

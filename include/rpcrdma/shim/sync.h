@@ -16,7 +16,9 @@ enum shim_workqueue {
 	SHIM_WQ_CONTROL,	/* unbound; may call the connection manager */
 };
 
-SHIM_BEGIN
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 void shim_lock_init(struct spinlock *lock, const char *name, struct lock_class_key *key);
 void shim_lock(struct spinlock *lock);
@@ -46,6 +48,8 @@ void shim_sleep_ms(u32 ms);
 u32 shim_online_cpus(void);
 u32 shim_random(void);
 
-SHIM_END
+#ifdef __cplusplus
+}
+#endif
 
 #endif /* RPCRDMA_SHIM_SYNC_H */

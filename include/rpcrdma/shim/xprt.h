@@ -44,7 +44,9 @@ struct shim_request {
 
 #define SHIM_MOUNTSTATS_FIELDS 27
 
-SHIM_BEGIN
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /* These three sleep. The arguments are those that the entry point received. */
 int shim_xprt_create(void *arguments, const struct shim_xprt_settings *settings, void *client,
@@ -119,6 +121,8 @@ int rpcrdma_sender_allocate(struct rpc_rqst *request, size_t call_size, size_t r
 void rpcrdma_sender_release(struct rpc_rqst *request);
 int rpcrdma_sender_send(void *sender, struct rpc_rqst *request);
 
-SHIM_END
+#ifdef __cplusplus
+}
+#endif
 
 #endif /* RPCRDMA_SHIM_XPRT_H */
