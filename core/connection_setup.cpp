@@ -24,14 +24,13 @@ u32 next_completion_vector(const DeviceLimits &device)
 
 } // namespace
 
-void Connection::connect(net *network, const Address &peer, const Terms &terms, Duration delay,
-			 bool carries_swap)
+void Connection::connect(net *network, const Address &peer, const Terms &terms, bool carries_swap)
 {
 	network_ = network;
 	peer_ = peer;
 	terms_ = terms;
 	carries_swap_ = carries_swap;
-	lifecycle_.begin(ConnectionEvent::connect, delay);
+	lifecycle_.begin(ConnectionEvent::connect);
 }
 
 void Connection::accept(rdma_cm_id *id, const CmParameters &request, const Terms &terms)

@@ -4,13 +4,13 @@
 namespace rpcrdma {
 
 // Queues under the lock, so that a teardown always finds the setup to wait for.
-void Lifecycle::begin(ConnectionEvent event, Duration delay)
+void Lifecycle::begin(ConnectionEvent event)
 {
 	record_.with([&](Record &record) {
 		if (!check(record.machine.apply(event)))
 			return;
 		record.failure = {};
-		setup_.queue(delay);
+		setup_.queue();
 	});
 }
 

@@ -6,6 +6,7 @@
 #include <linux/sunrpc/clnt.h>
 #include <linux/sunrpc/svc_xprt.h>
 #include <linux/sunrpc/xprt.h>
+#include <rdma/ib_verbs.h>
 
 #include <rpcrdma/shim/xprt.h>
 
@@ -333,15 +334,32 @@ void shim_xprt_free(struct rpc_xprt *xprt)
 	module_put(THIS_MODULE);
 }
 
+static int forward_device_added(struct ib_device *device)
+{
+	rpcrdma_device_added();
+	return 0;
+}
+
+static struct ib_client device_watcher = { .name = KBUILD_MODNAME, .add = forward_device_added };
+
 int shim_xprt_init(void)
 {
-	int error = xprt_register_transport(&client_class);
+	int error = ib_register_client(&device_watcher);
 
 	if (error)
 		return error;
+	error = xprt_register_transport(&client_class);
+	if (error)
+		goto undo_watcher;
 	error = xprt_register_transport(&sender_class);
 	if (error)
-		xprt_unregister_transport(&client_class);
+		goto undo_client;
+	return 0;
+
+undo_client:
+	xprt_unregister_transport(&client_class);
+undo_watcher:
+	ib_unregister_client(&device_watcher);
 	return error;
 }
 
@@ -349,4 +367,5 @@ void shim_xprt_exit(void)
 {
 	xprt_unregister_transport(&sender_class);
 	xprt_unregister_transport(&client_class);
+	ib_unregister_client(&device_watcher);
 }

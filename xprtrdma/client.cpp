@@ -12,6 +12,8 @@ constexpr Duration probe_after = seconds(2);
 constexpr u32 max_preallocated_slots = 128;
 constexpr u32 fixed_receives = Backchannel::credits + ReceiveQueue::batch_size;
 
+constinit Atomic devices_added;
+
 // Each of these fails a soft connect, such as the first contact of a mount. None fails a hard
 // one, as -ENOMEM or -ENODEV would.
 Errno connect_error(Failure failure)
@@ -46,6 +48,7 @@ Result<rpc_xprt *> Client::create(void *arguments)
 
 Result<> Client::init(void *arguments)
 {
+	dial_.bind<&Client::dial>(*this, SHIM_WQ_CONTROL, "rpcrdma_dial");
 	slots_ = current_value(rpcrdma_settings.client_slots);
 	TRY(requester_.open(slots_));
 	TRY(backchannel_.open());
@@ -67,13 +70,34 @@ void Client::destroy()
 
 	connection_.fail_and_wait({Cause::closed_locally});
 	connection_.flush();
+	dial_.flush();
 	free();
 	transport.free();
 }
 
-// The address is read afresh, since rpcbind or the admin may have changed it.
+void Client::on_device_added()
+{
+	devices_added.add(1);
+}
+
 void Client::connect(rpc_task *task, bool wants_reason)
 {
+	transport_.begin_connect(task);
+	report_reason_ = wants_reason;
+	dial_.queue();
+}
+
+// Waits in short steps, since a new device or the end of the last task changes matters. The
+// address is read afresh: rpcbind or the admin may have changed it.
+void Client::dial()
+{
+	if (const u32 added = devices_added.read(); std::exchange(devices_seen_, added) != added)
+		pacing_.end_outage();
+	if (!requester_.has_users())
+		return transport_.end_connect(Errno::not_connected);
+	if (const Duration wait = pacing_.wait(now()); wait != Duration{})
+		return dial_.queue(min(wait, ConnectPacing::eager_interval));
+
 	const Connection::Terms terms = {
 		.offer = {current_value(rpcrdma_settings.client_send_size),
 			  current_value(rpcrdma_settings.client_receive_size)},
@@ -83,10 +107,9 @@ void Client::connect(rpc_task *task, bool wants_reason)
 		.receive_overdraft = 0,
 	};
 
-	transport_.begin_connect(task);
-	report_reason_ = wants_reason;
+	pacing_.attempt(now());
 	connection_.connect(transport_.network(), transport_.address(), terms,
-			    pacing_.next_attempt(now()), transport_.carries_swap());
+			    transport_.carries_swap());
 }
 
 Attempt<> Client::prepare()
@@ -96,7 +119,7 @@ Attempt<> Client::prepare()
 
 void Client::on_established()
 {
-	pacing_.connected();
+	pacing_.end_outage();
 	backchannel_.on_established();
 	transport_.set_connected();
 	transport_.end_connect(Errno::again);

@@ -13,6 +13,7 @@ class Client final : Role {
 public:
 	static Result<rpc_xprt *> create(void *arguments);
 	void destroy();
+	static void on_device_added();
 
 	void connect(rpc_task *task, bool wants_reason);
 	void close();
@@ -28,6 +29,7 @@ public:
 private:
 	Result<> init(void *arguments);
 	void free();
+	void dial();
 	Result<> send_call(RpcRequest request);
 
 	Attempt<> prepare() override;
@@ -50,7 +52,9 @@ private:
 	u32 slots_ = 0;
 
 	// Under the send lock, which an attempt to connect holds.
+	Work dial_;
 	ConnectPacing pacing_;
+	u32 devices_seen_ = 0;
 	bool report_reason_ = false;
 };
 

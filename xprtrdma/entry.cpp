@@ -14,6 +14,11 @@ Client &as_client(void *client)
 
 } // namespace
 
+void rpcrdma_device_added()
+{
+	Client::on_device_added();
+}
+
 int rpcrdma_client_create(void *arguments, rpc_xprt **xprt)
 {
 	const Result<rpc_xprt *> created = Client::create(arguments);

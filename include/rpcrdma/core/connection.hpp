@@ -50,8 +50,7 @@ public:
 	explicit Connection(Role &role);
 
 	// Both need an idle connection, and return at once.
-	void connect(net *network, const Address &peer, const Terms &terms, Duration delay,
-		     bool carries_swap);
+	void connect(net *network, const Address &peer, const Terms &terms, bool carries_swap);
 	void accept(rdma_cm_id *id, const CmParameters &request, const Terms &terms);
 
 	// Any context, any state.

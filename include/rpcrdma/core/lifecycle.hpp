@@ -14,7 +14,7 @@ public:
 	Lifecycle(Work &setup, Work &teardown) : setup_(setup), teardown_(teardown) {}
 
 	// Leaves the idle state, and queues the setup.
-	void begin(ConnectionEvent event, Duration delay = {});
+	void begin(ConnectionEvent event);
 	// Ignores an event that comes too late.
 	void advance(ConnectionEvent event);
 	// Any context, any state, any number of times. Records the first cause, queues the

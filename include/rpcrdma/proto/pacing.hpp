@@ -14,31 +14,31 @@ public:
 	static constexpr Duration eager_period = seconds(20);
 	static constexpr Duration patient_interval = seconds(3);
 
-	// Books the next attempt, and returns how long to wait for it.
-	constexpr Duration next_attempt(Instant now)
+	// How long to wait before the next attempt.
+	constexpr Duration wait(Instant now) const
+	{
+		if (!last_attempt_)
+			return {};
+
+		const bool eager =
+			!outage_start_ || last_attempt_->since(*outage_start_) < eager_period;
+		return (*last_attempt_ + (eager ? eager_interval : patient_interval)).since(now);
+	}
+
+	constexpr void attempt(Instant now)
 	{
 		// A long pause means that nobody needed the server, not that it stayed away.
-		if (!outage_start_ || now.since(earliest_) > eager_period)
+		if (!outage_start_ || now.since(last_attempt_.value_or(now)) > eager_period)
 			outage_start_ = now;
-
-		const Instant start = max(now, earliest_);
-		const bool eager = start.since(*outage_start_) < eager_period;
-
-		earliest_ = start + (eager ? eager_interval : patient_interval);
-		last_start_ = start;
-		return start.since(now);
+		last_attempt_ = now;
 	}
 
-	constexpr void connected()
-	{
-		outage_start_.reset();
-		earliest_ = last_start_ + eager_interval;
-	}
+	// An attempt has succeeded, or a new device gives reason to think that one will.
+	constexpr void end_outage() { outage_start_.reset(); }
 
 private:
 	std::optional<Instant> outage_start_;
-	Instant last_start_;
-	Instant earliest_;
+	std::optional<Instant> last_attempt_;
 };
 
 } // namespace rpcrdma

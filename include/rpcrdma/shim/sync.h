@@ -40,7 +40,7 @@ bool shim_waitqueue_wait(struct wait_queue_head *queue, bool (*done)(void *), vo
 void shim_work_init(struct delayed_work *work, void (*run)(struct work_struct *),
 		    const char *name, struct lock_class_key *key);
 void shim_work_queue(struct delayed_work *work, enum shim_workqueue queue, u32 delay_ms);
-void shim_work_flush(struct delayed_work *work);	/* sleeps; cuts a delay short */
+void shim_work_flush(struct delayed_work *work);	/* sleeps */
 void shim_work_cancel(struct delayed_work *work);	/* sleeps */
 
 u64 shim_now_ms(void);

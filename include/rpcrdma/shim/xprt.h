@@ -114,6 +114,9 @@ void rpcrdma_client_callback_release(void *client, struct rpc_rqst *request);
 u32 rpcrdma_client_callback_payload(void *client);
 u32 rpcrdma_client_callback_slots(void);
 
+/* An RDMA device has appeared. */
+void rpcrdma_device_added(void);
+
 /* The server's callback sender. All may sleep. */
 int rpcrdma_sender_create(void *server, void *arguments, struct rpc_xprt **xprt);
 void rpcrdma_sender_destroy(void *sender);
