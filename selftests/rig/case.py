@@ -6,12 +6,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from . import mountstats
-from .errors import check
-from .host import Host
+from .errors import check, wait_until
+from .host import Host, Job
 from .ktap import diagnostic
 from .pair import Pair, Pairing
 
 SYSCTLS = "/proc/sys/sunrpc"
+SCRATCH = "/tmp/rpcrdma-scenario"
+
+
+def pause(name: str) -> str:
+    """A shell command for a job on the client: see Case.wait_for_pause() and Case.signal()."""
+    return f"touch {SCRATCH}/{name}; until [ -e {SCRATCH}/{name}.go ]; do sleep 0.1; done"
 
 
 class Case:
@@ -25,9 +31,25 @@ class Case:
         self.version = version
         self.short = short
         self.logs = logs
-        # One directory, as each host sees it. It is empty at the start of a scenario.
+        # One directory, as each host sees it.
         self.on_client = f"{pair.mount_point}/scenario"
         self.on_server = f"{pair.export}/scenario"
+
+    def reset(self) -> None:
+        """Empties the scenario's directory, and SCRATCH, which is local to the client."""
+        paths = {self.server: self.on_server, self.client: SCRATCH}
+        self.pair.on_both(lambda host: host.run(f"rm -rf {paths[host]}; mkdir {paths[host]}"))
+
+    def signal(self, name: str) -> None:
+        """Lets a job on the client go on from its pause(name)."""
+        self.client.run(f"touch {SCRATCH}/{name}.go")
+
+    def wait_for_pause(self, job: Job, name: str) -> None:
+        def paused() -> bool:
+            job.check_running()
+            return name in self.client.run(f"ls {SCRATCH}").split()
+
+        wait_until(paused, f"the client's job to reach '{name}'")
 
     def note(self, text: str) -> None:
         diagnostic(text)

@@ -29,8 +29,9 @@ class Job:
                 host.ssh(f"set -eo pipefail\n{command}"), cwd=host.directory,
                 stdin=source, stdout=self._stdout, stderr=self._stderr)
 
-    def running(self) -> bool:
-        return self._process.poll() is None
+    def check_running(self) -> None:
+        if self._process.poll() is not None:
+            raise Failure(f"{self._label}\nended too soon\n{self.wait()}")
 
     def wait(self, timeout: float = TIMEOUT) -> str:
         """Returns the standard output; anything but exit status 0 in time is a failure."""

@@ -70,6 +70,8 @@ class Pair:
         loaded = self.pairing()
         check(loaded == pairing, f"loaded {loaded}, not {pairing}")
         self.start_nfsd()
+        # Nothing is mounted, so no client has state to reclaim.
+        self.server.run("cd /proc/fs/nfsd; grep -q Y v4_end_grace || echo Y >v4_end_grace")
 
     def start_nfsd(self) -> None:
         self.server.run(f"""

@@ -72,7 +72,7 @@ class ScenarioRunner:
                         pair.send_module(module)
                     pair.load(pairing)
                     self._pairing = pairing
-                pair.server.run(f"rm -rf {case.on_server}; mkdir {case.on_server}")
+                case.reset()
                 scenario.run(case)
                 pair.on_both(check_no_warning)
         except Skip:

@@ -11,6 +11,13 @@ from .host import Host
 _INSTANCE = "/sys/kernel/tracing/instances/rpcrdma-tests"
 
 
+def field(text: str, name: str) -> str:
+    """The value of name=value in an event's text."""
+    values: list[str] = re.findall(rf"\b{name}=(\S+)", text)
+    check(values, f"no {name} in the trace event: {text}")
+    return values[0]
+
+
 class Trace:
     def __init__(self, host: Host) -> None:
         self._host = host

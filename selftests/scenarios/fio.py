@@ -2,10 +2,9 @@
 """Random writes and reads at depth 64, verified through the mount and in the server's file."""
 
 import json
-import re
 
 from rig.errors import check
-from rig.trace import tracing
+from rig.trace import field, tracing
 
 DEPTH = 64
 # From NFSv4.1 on, the slots that nfsd gives a session run out before the transport's credits.
@@ -18,12 +17,12 @@ def most_in_flight(trace):
     """Of Calls that were handed to the transport and had no Reply yet."""
     in_flight, answered, most = set(), set(), 0
     for event, text in trace.events():
-        xid = re.search(r"xid=(\S+)", text)[1]
+        xid = field(text, "xid")
         if event == "xprt_lookup_rqst":
             # The transmission is traced once it has returned, which can be after its Reply.
             answered.add(xid)
             in_flight.discard(xid)
-        elif text.endswith("status=0") and xid not in answered:
+        elif field(text, "status") == "0" and xid not in answered:
             in_flight.add(xid)
         most = max(most, len(in_flight))
     return most

@@ -1,33 +1,26 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Processes are killed in the middle of their RPCs; they end at once and the mount carries on."""
 
-from rig.errors import check, wait_until
+from rig.case import SCRATCH
+from rig.errors import check
 from rig.host import TOOLS
 from rig.trace import tracing
-
-SIGNALS = "/tmp/victims"
 
 
 def run(case):
     source = case.random_file(case.server, f"{case.on_server}/source", 1 << 20)
     case.server.run(f"cd {case.on_server}; mkdir listing; seq -f listing/%0200g 300 | xargs touch")
-    case.client.run(f"rm -rf {SIGNALS}; mkdir {SIGNALS}")
 
     # A Reply to a cancelled RPC meets a dead key, which ends the connection.
     with (case.mounted("actimeo=600", may_reconnect=True),
           tracing(case.client, "sunrpc/rpc_task_signalled") as trace):
-        victims = case.client.start(f"{TOOLS}/victims.py {case.on_client} {SIGNALS}")
-
-        def wait_for(name):
-            wait_until(lambda: name in case.client.run(f"ls {SIGNALS}") or not victims.running(),
-                       f"the victims to be {name}")
-
-        wait_for("ready")
+        victims = case.client.start(f"{TOOLS}/victims.py {case.on_client} {SCRATCH}")
+        case.wait_for_pause(victims, "ready")
         with case.server_stalled():
-            case.client.run(f"touch {SIGNALS}/stalled")
-            wait_for("killed")
+            case.signal("ready")
+            case.wait_for_pause(victims, "killed")
             cancelled = trace.find("rpc_task_signalled")
-        case.client.run(f"touch {SIGNALS}/resumed")
+        case.signal("killed")
         victims.wait()
         check(cancelled, "no RPC was cancelled while the server was stalled")
 

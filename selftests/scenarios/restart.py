@@ -1,33 +1,34 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """nfsd restarts under a reader and two writers, which see no error and lose no byte."""
 
+from rig.case import SCRATCH
 from rig.errors import check, wait_until
 
 LOADS = {
-    "buffered": "dd if=/tmp/source of=buffered-$round bs=256k conv=fsync status=none",
-    "direct": "dd if=/tmp/source of=direct-$round bs=70001 oflag=direct status=none",
+    "buffered": f"dd if={SCRATCH}/source of=buffered-$round bs=256k conv=fsync status=none",
+    "direct": f"dd if={SCRATCH}/source of=direct-$round bs=70001 oflag=direct status=none",
     "reader": "dd if=source bs=200003 iflag=direct status=none | sha256sum",
 }
 
 
 def run(case):
-    size = (300_007 if case.short else 1_500_007)
-    written = case.random_file(case.client, "/tmp/source", size)
+    size = 300_007 if case.short else 1_500_007
+    written = case.random_file(case.client, f"{SCRATCH}/source", size)
     stored = case.random_file(case.server, f"{case.on_server}/source", size)
-    case.client.run("rm -rf /tmp/load; mkdir /tmp/load; cd /tmp/load; "
-                    f"for name in {' '.join(LOADS)}; do touch $name; done")
+    case.client.run(f"cd {SCRATCH}; touch {' '.join(LOADS)}")
 
     def rounds():
-        counts = case.client.run(f"cd /tmp/load; stat -c %s {' '.join(LOADS)}")
+        """Each load adds a byte to its file for every round."""
+        counts = case.client.run(f"cd {SCRATCH}; stat -c %s {' '.join(LOADS)}")
         return dict(zip(LOADS, map(int, counts.split())))
 
     with case.mounted(may_reconnect=True):
         jobs = {name: case.client.start(f"""
             cd {case.on_client}
             for ((round = 0; ; round++)); do
-                [ ! -e /tmp/load/stop ] || break
+                [ ! -e {SCRATCH}/stop ] || break
                 {command}
-                echo >>/tmp/load/{name}
+                echo >>{SCRATCH}/{name}
             done""") for name, command in LOADS.items()}
 
         def wait_for_progress(what):
@@ -35,8 +36,7 @@ def run(case):
 
             def moved():
                 for job in jobs.values():
-                    if not job.running():
-                        job.wait()
+                    job.check_running()
                 return all(count > start[name] for name, count in rounds().items())
 
             wait_until(moved, what, 120)
@@ -46,7 +46,7 @@ def run(case):
         case.pair.stop_nfsd()
         case.pair.start_nfsd()
         wait_for_progress("the load to resume")
-        case.client.run("touch /tmp/load/stop")
+        case.client.run(f"touch {SCRATCH}/stop")
         output = {name: job.wait() for name, job in jobs.items()}
         check(case.stats().transport["connect_count"] > 1, "the client never reconnected")
 

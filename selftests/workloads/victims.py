@@ -2,9 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Kills a reader, a writer and a directory lister while their RPCs are in flight.
 
-usage: victims.py DIRECTORY SIGNALS, where DIRECTORY on NFS holds "source" and "listing".
-It creates SIGNALS/ready, waits for SIGNALS/stalled, kills one round of victims and creates
-SIGNALS/killed. Once SIGNALS/resumed exists it kills more, in the middle of their transfers.
+usage: victims.py DIRECTORY SCRATCH, where DIRECTORY on NFS holds "source" and "listing".
+It pauses at "ready" for the server to be stalled, kills one round of victims, and pauses at
+"killed" for the server to resume. Then it kills more, in the middle of their transfers.
 """
 
 import mmap
@@ -25,6 +25,11 @@ def wait_until(condition: Callable[[], bool], what: str) -> None:
         if time.monotonic() > deadline:
             sys.exit(f"waited 60 s for {what}")
         time.sleep(0.01)
+
+
+def pause(scratch: Path, name: str) -> None:
+    (scratch / name).touch()
+    wait_until((scratch / f"{name}.go").exists, f"the signal to go on from {name}")
 
 
 def calls_sent() -> int:
@@ -52,7 +57,7 @@ def kill_round(actions: list[Callable[[], object]], seconds_to_live: float) -> N
             sys.exit(f"a victim ended by itself, with status {status}")
 
 
-def main(directory: Path, signals: Path) -> None:
+def main(directory: Path, scratch: Path) -> None:
     buffer = mmap.mmap(-1, TRANSFER, flags=mmap.MAP_PRIVATE)
     source = os.open(directory / "source", os.O_RDONLY | os.O_DIRECT)
     sink = os.open(directory / "sink", os.O_WRONLY | os.O_CREAT | os.O_DIRECT, 0o644)
@@ -66,11 +71,9 @@ def main(directory: Path, signals: Path) -> None:
 
     actions: list[Callable[[], object]] = [
         lambda: os.preadv(source, [buffer], 0), lambda: os.pwrite(sink, buffer, 0), list_uncached]
-    (signals / "ready").touch()
-    wait_until((signals / "stalled").exists, "the server to stall")
+    pause(scratch, "ready")
     kill_round(actions, 0.2)
-    (signals / "killed").touch()
-    wait_until((signals / "resumed").exists, "the server to resume")
+    pause(scratch, "killed")
     for seconds in SECONDS_TO_LIVE:
         kill_round(actions, seconds)
 
