@@ -11,7 +11,7 @@ from rig.errors import check
 from rig.ktap import Test
 
 TIMEOUT = 1200
-PLANT_IN = "core/module.cpp"
+PLANT_IN = "core/lifecycle.cpp"
 GLOBAL_CONSTRUCTOR = """
 struct Planted {
     Planted() { asm volatile(""); }
