@@ -8,6 +8,8 @@
 
 rig=(make gcc g++ libc6-dev libelf1 pahole rsync python3 kmod xz-utils cpio busybox-static
 	e2fsprogs genext2fs mmdebstrap qemu-system-x86 openssh-client socat)
+# With these mmdebstrap needs no root: user namespaces if they are allowed, or else fakechroot.
+((EUID == 0)) || rig+=(uidmap fakeroot fakechroot)
 debug_kernel=(bc bison flex libelf-dev libssl-dev perl)
 checkers=(git clang-format-19 clang-tidy-19 shellcheck flake8 mypy tshark
 	python3-ply python3-git)
@@ -25,9 +27,9 @@ for package in "${wanted[@]}"; do
 done
 
 # shellcheck source=/dev/null
-if [[ $(. /etc/os-release && echo "$ID ${VERSION_ID:-}") != 'debian 12' ]]; then
-	die "the rig is made from Debian 12's packages: run this on Debian 12, or in a container" \
-		"of it. Missing here, by their Debian names: ${missing[*]:-none}"
+if [[ $(. /etc/os-release && echo "$ID ${VERSION_ID:-} $(uname -m)") != 'debian 12 x86_64' ]]; then
+	die "the rig is made from Debian 12's packages: run this on Debian 12 for x86-64," \
+		"or in a container of it. Missing here, by their Debian names: ${missing[*]:-none}"
 fi
 
 # The guests' packages come from the same lists, so they are needed even if nothing is missing.

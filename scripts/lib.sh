@@ -32,21 +32,31 @@ lock_entry() {
 	flock "$fd"
 }
 
-# with_progress LABEL LOG COMMAND...: reports twice a minute, and shows the end of LOG on failure.
-with_progress() {
-	local label=$1 log=$2 start=$SECONDS reported=$SECONDS pid
-	shift 2
-	say "$label"
-	"$@" >"$log" 2>&1 </dev/null &
-	pid=$!
-	while kill -0 "$pid" 2>/dev/null; do
-		sleep 0.2
+# Shows the last line of the log $1 twice a minute, while this script runs.
+follow_log() {
+	local start=$SECONDS reported=$SECONDS
+	while sleep 0.2 && kill -0 $$ 2>/dev/null; do
 		if ((SECONDS - reported >= 30)); then
 			reported=$SECONDS
-			echo "   $((SECONDS - start)) s: $(tail -n 1 "$log" | cut -c1-100)" >&2
+			echo "   $((SECONDS - start)) s: $(tail -n 1 "$1" | cut -c1-100)"
 		fi
 	done
-	wait "$pid" && return
+}
+
+# with_progress LABEL LOG COMMAND...: shows the end of LOG on failure.
+with_progress() {
+	local label=$1 log=$2 follower status
+	shift 2
+	say "$label"
+	follow_log "$log" >&2 &
+	follower=$!
+	# In the foreground, so that Ctrl-C stops it; not left of ||, which would turn off set -e.
+	set +e
+	(set -e && "$@") >"$log" 2>&1 </dev/null
+	status=$?
+	set -e
+	kill "$follower"
+	((status != 0)) || return 0
 	tail -n 30 "$log" >&2
 	die "$label: failed; the whole log is $log"
 }

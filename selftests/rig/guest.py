@@ -83,7 +83,7 @@ class Guest(Host):
 
     def wait_for_boot(self) -> None:
         def connected() -> bool:
-            check(all(process.poll() is None for process in self._processes),
+            check(self._processes and all(process.poll() is None for process in self._processes),
                   f"{self.name} did not boot")
             return (self.directory / f"{self.name}.ssh").exists()
 
