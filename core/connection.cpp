@@ -8,7 +8,7 @@ Connection::Connection(Role &role) : role_(role)
 {
 	setup_.bind<&Connection::set_up>(*this, SHIM_WQ_CONTROL, "rpcrdma_setup");
 	poll_.bind<&Connection::poll>(*this, SHIM_WQ_COMPLETION, "rpcrdma_poll");
-	tick_.bind<&Connection::tick>(*this, SHIM_WQ_CONTROL, "rpcrdma_tick");
+	tick_.bind<&Connection::tick>(*this, SHIM_WQ_COMPLETION, "rpcrdma_tick");
 	teardown_.bind<&Connection::tear_down>(*this, SHIM_WQ_CONTROL, "rpcrdma_teardown");
 }
 

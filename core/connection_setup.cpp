@@ -6,11 +6,12 @@ namespace rpcrdma {
 namespace {
 
 constexpr Duration resolve_timeout = seconds(5);
-// The connection manager resends its request every 4.3 s.
-constexpr Duration handshake_timeout = seconds(10);
 
-// About 4 s on RoCE. The value 7 would let a peer without Receives hold us up for ever.
+// A vanished peer is given up after 7 tries of 4.096 us << 17, about 4 s. That is RoCE's default,
+// and InfiniBand's would be the subnet's. With 7 retries a peer without Receives would hold us
+// up for ever.
 constexpr u8 retries = 6;
+constexpr u8 ack_timeout_exponent = 17;
 constexpr u32 max_reads_in_flight = 255;
 constexpr u32 max_regions = 4096;
 
@@ -142,12 +143,18 @@ Attempt<> Connection::handshake(ConnectionState state, u32 incoming_reads, u32 o
 		.outgoing_reads = u8(min(outgoing_reads, max_reads_in_flight)),
 		.retries = retries,
 		.not_ready_retries = retries,
+		.ack_timeout_exponent = ack_timeout_exponent,
 	};
 
 	terms_.offer.encode(offer);
-	TRY(blame(Cause::handshake_failed,
-		  state == ConnectionState::connecting ? id_.connect(ours) : id_.accept(ours)));
-	return lifecycle_.await_step(state, handshake_timeout, Cause::handshake_timeout);
+	const Result<> started =
+		state == ConnectionState::connecting ? id_.connect(ours) : id_.accept(ours);
+
+	// siw learns of a refusal at once, where other devices send an event.
+	if (!started && started.error() == Errno::refused)
+		return blame(Cause::rejected, started);
+	TRY(blame(Cause::handshake_failed, started));
+	return lifecycle_.await_step(state, terms_.handshake_timeout, Cause::handshake_timeout);
 }
 
 // Messages that came early have waited in the completion queue, which the first poll arms.

@@ -44,9 +44,11 @@ void Connection::drain()
 	send_marker.id = marker_id;
 	send_marker.flags = SHIM_SEND_SIGNALLED;
 	markers_out_ = 0;
-	if (pair_.set_error()) {
-		markers_out_ += pair_.post(send_marker) ? 1 : 0;
-		markers_out_ += pair_.post(receive_marker) ? 1 : 0;
+	if (const Result<> flushing = pair_.set_error()) {
+		if (const Result<> posted = pair_.post(send_marker))
+			markers_out_++;
+		if (const Result<> posted = pair_.post(receive_marker))
+			markers_out_++;
 	}
 
 	// A completion queue that has failed may have lost the markers.

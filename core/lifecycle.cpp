@@ -3,6 +3,18 @@
 
 namespace rpcrdma {
 
+namespace {
+
+// What follows from an error can be reported before the error itself is.
+bool explains(Cause later, Cause recorded)
+{
+	if (recorded == Cause::peer_disconnected)
+		return later == Cause::completion_failed || later == Cause::queue_failed;
+	return recorded == Cause::flushed && later != Cause::closed_locally;
+}
+
+} // namespace
+
 // Queues under the lock, so that a teardown always finds the setup to wait for.
 void Lifecycle::begin(ConnectionEvent event)
 {
@@ -31,8 +43,7 @@ void Lifecycle::fail_locked(Record &record, Failure failure)
 		record.failure = failure;
 		changed_.wake();
 		teardown_.queue();
-	} else if (record.failure.cause == Cause::flushed &&
-		   failure.cause != Cause::closed_locally) {
+	} else if (explains(failure.cause, record.failure.cause)) {
 		record.failure = failure;
 	}
 }

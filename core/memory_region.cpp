@@ -18,12 +18,12 @@ Result<> MemoryRegion::assign(Mapping::Cursor &cursor, Access access)
 {
 	const Mapping &mapping = *cursor.mapping_;
 	const u32 extents = min(mapping.extents_ - cursor.extent_, pages_);
+	const int error = shim_mr_assign(raw_, mapping.table_, cursor.extent_, extents,
+					 cursor.offset_in_extent_);
 
-	TRY(from_errno(shim_mr_assign(raw_, mapping.table_, cursor.extent_, extents,
-				      cursor.offset_in_extent_)));
 	shim_mr_describe(raw_, &region_);
-	if (region_.length == 0)
-		return Errno::io;
+	if (error != 0 || region_.length == 0)
+		return Errno::no_buffers;
 
 	// The device cares only for the offset within the first page. The rest would tell the
 	// peer a kernel address, and serves better as a secret that a forged access must guess.

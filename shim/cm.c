@@ -117,7 +117,8 @@ int shim_cm_connect(struct rdma_cm_id *id, const struct shim_cm_parameters *para
 {
 	struct rdma_conn_param converted = kernel_parameters(parameters);
 
-	return rdma_connect(id, &converted);
+	return rdma_set_ack_timeout(id, parameters->ack_timeout_exponent) ?:
+	       rdma_connect(id, &converted);
 }
 
 int shim_cm_accept(struct rdma_cm_id *id, const struct shim_cm_parameters *parameters)
@@ -126,7 +127,8 @@ int shim_cm_accept(struct rdma_cm_id *id, const struct shim_cm_parameters *param
 	int error;
 
 	rdma_lock_handler(id);
-	error = rdma_accept(id, &converted);
+	error = rdma_set_ack_timeout(id, parameters->ack_timeout_exponent) ?:
+		rdma_accept(id, &converted);
 	rdma_unlock_handler(id);
 	return error;
 }

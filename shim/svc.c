@@ -64,9 +64,18 @@ static int server_reply(struct svc_rqst *thread)
 {
 	void *context = thread->rq_xprt_ctxt;
 	struct shim_xdr reply;
+	struct page **end;
 
 	thread->rq_xprt_ctxt = NULL;
 	describe_xdr(&thread->rq_res, &reply);
+
+	/*
+	 * The thread reuses its pages from rq_next_page on, whatever references others hold, and
+	 * the encoder of NFSv3's GETACL fills pages without advancing it.
+	 */
+	end = reply.pages + DIV_ROUND_UP(reply.page_base + reply.page_length, PAGE_SIZE);
+	if (reply.page_length && thread->rq_next_page < end)
+		thread->rq_next_page = end;
 	return rpcrdma_server_reply(shim_svc_owner(thread->rq_xprt), context, &reply,
 				    thread->rq_auth_slack);
 }
@@ -232,12 +241,12 @@ void shim_svc_set_call(struct svc_rqst *thread, const struct shim_xdr *call, voi
 	struct xdr_buf *argument = &thread->rq_arg;
 
 	argument->head[0] = (struct kvec){ call->head, call->head_length };
-	argument->tail[0] = (struct kvec){ call->tail, call->tail_length };
+	argument->tail[0] = (struct kvec){};
 	/* nfsd looks at the first page even of a Call that has no bytes there. */
 	argument->pages = call->page_length ? call->pages : thread->rq_pages;
 	argument->page_base = call->page_base;
 	argument->page_len = call->page_length;
-	argument->len = call->head_length + call->page_length + call->tail_length;
+	argument->len = call->head_length + call->page_length;
 	argument->buflen = argument->len;
 
 	thread->rq_xprt_ctxt = context;

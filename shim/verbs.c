@@ -187,7 +187,9 @@ int shim_dma_map(struct ib_device *device, u8 *buffer, u32 length, enum shim_dir
 void shim_dma_unmap(struct ib_device *device, u64 address, u32 length,
 		    enum shim_direction direction)
 {
-	ib_dma_unmap_single(device, address, length, (enum dma_data_direction)direction);
+	if (!ib_uses_virt_dma(device))
+		dma_unmap_single_attrs(device->dma_device, address, length,
+				       (enum dma_data_direction)direction, DMA_ATTR_SKIP_CPU_SYNC);
 }
 
 void shim_dma_sync_for_cpu(struct ib_device *device, u64 address, u32 length,
@@ -205,6 +207,9 @@ void shim_dma_sync_for_device(struct ib_device *device, u64 address, u32 length,
 u32 shim_dma_map_sg(struct ib_device *device, struct scatterlist *table, u32 count,
 		    enum shim_direction direction)
 {
+#ifdef CONFIG_NEED_SG_DMA_FLAGS
+	table->dma_flags = 0; /* iommu_dma_unmap_sg() leaves SG_DMA_SWIOTLB behind */
+#endif
 	return ib_dma_map_sg(device, table, count, (enum dma_data_direction)direction);
 }
 

@@ -11,7 +11,7 @@ int rpcrdma_listener_create(svc_serv *service, net *net, const shim_address *add
 {
 	const Result<svc_xprt *> created = Listener::create(service, net, *address);
 
-	*xprt = *created;
+	*xprt = created.value_or(nullptr);
 	return to_errno(created);
 }
 
@@ -72,7 +72,7 @@ int rpcrdma_sender_create(void *server, void *arguments, rpc_xprt **xprt)
 	const Result<rpc_xprt *> created =
 		CallbackSender::create(*static_cast<Server *>(server), arguments);
 
-	*xprt = *created;
+	*xprt = created.value_or(nullptr);
 	return to_errno(created);
 }
 

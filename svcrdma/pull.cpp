@@ -130,13 +130,10 @@ shim_xdr Pull::call() const
 	}
 
 	const Bytes head = request_->payload().slice(layout_.inline_head());
-	const Bytes tail = request_->payload().slice(layout_.inline_tail());
 	call.head = head.data();
 	call.head_length = head.size();
 	call.pages = pages.data();
 	call.page_length = length;
-	call.tail = tail.data();
-	call.tail_length = tail.size();
 	return call;
 }
 

@@ -8,6 +8,16 @@
 
 namespace rpcrdma::server {
 
+namespace {
+
+// Early 6.12 kernels copy all of a GSS token that lies in the head of a Call into one page.
+bool overruns_gss_token(const Header &call)
+{
+	return call.payload.size() > page_size && call.carries_gss_control();
+}
+
+} // namespace
+
 void Server::on_receive(Receive &receive)
 {
 	Request &request = static_cast<Request &>(receive);
@@ -22,12 +32,13 @@ void Server::on_receive(Receive &receive)
 		return release(request);
 	}
 
-	request.header = *header;
+	request.header = header.value_or({});
 	request.items.clear();
 	request.rejection.reset();
 	if (!header)
 		request.rejection = header.error();
-	else if (reply_header_size(*header) > connection_.agreement().send_threshold)
+	else if (reply_header_size(*header) > connection_.agreement().send_threshold ||
+		 overruns_gss_token(*header))
 		request.rejection = Rejection::bad_chunk(header->xid);
 	waiting_.push_back(request);
 }

@@ -9,6 +9,9 @@ namespace {
 constexpr Duration idle_timeout = seconds(5 * 60);
 // With Calls outstanding. The device then needs about 4 s to give up on a vanished server.
 constexpr Duration probe_after = seconds(2);
+// A request to a server that has no device yet is lost in silence, and a new one beats the resend.
+// Any less would keep a server that many clients storm from finishing with any of them.
+constexpr Duration hurried_handshake_timeout = milliseconds(1500);
 constexpr u32 max_preallocated_slots = 128;
 constexpr u32 fixed_receives = Backchannel::credits + ReceiveQueue::batch_size;
 
@@ -98,6 +101,8 @@ void Client::dial()
 	if (const Duration wait = pacing_.wait(now()); wait != Duration{})
 		return dial_.queue(min(wait, ConnectPacing::eager_interval));
 
+	pacing_.attempt(now());
+	const bool hurried = pacing_.eager() && !report_reason_;
 	const Connection::Terms terms = {
 		.offer = {current_value(rpcrdma_settings.client_send_size),
 			  current_value(rpcrdma_settings.client_receive_size)},
@@ -105,9 +110,10 @@ void Client::dial()
 			   .min_receives = 1 + fixed_receives},
 		.receive_kind = Receive::Kind::of<Receive>(),
 		.receive_overdraft = 0,
+		.handshake_timeout =
+			hurried ? hurried_handshake_timeout : Connection::full_handshake_timeout,
 	};
 
-	pacing_.attempt(now());
 	connection_.connect(transport_.network(), transport_.address(), terms,
 			    transport_.carries_swap());
 }
@@ -192,20 +198,19 @@ Result<> Client::send_call(RpcRequest request)
 	if (sent)
 		return sent;
 	switch (sent.error()) {
-	case Errno::not_connected:
-	case Errno::no_buffers:
-		return sent;
-	case Errno::too_large:
-	case Errno::io:
-		// An error from here would hit the holder of the send lock, whoever that is.
-		request.fail(Errno::io);
-		return Done{};
-	default:
+	case Errno::no_slot:
+	case Errno::no_memory:
 		// Credits or a pool have run out. What came back since we looked woke nobody.
 		transport_.stall();
 		if (progress_.read() != progress)
 			transport_.resume();
 		return Errno::no_slot;
+	case Errno::too_large:
+		// An error from here would hit the holder of the send lock, whoever that is.
+		request.fail(Errno::io);
+		return Done{};
+	default:
+		return sent;
 	}
 }
 

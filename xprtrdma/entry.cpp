@@ -23,7 +23,7 @@ int rpcrdma_client_create(void *arguments, rpc_xprt **xprt)
 {
 	const Result<rpc_xprt *> created = Client::create(arguments);
 
-	*xprt = *created;
+	*xprt = created.value_or(nullptr);
 	return to_errno(created);
 }
 

@@ -8,13 +8,11 @@ Result<> Exposure::offer_to_read(ChunkPools &pools, const XdrBuffer &call, Range
 {
 	readable_ = TRY(pools.mappings.take());
 	Mapping &mapping = readable_->mapping;
+	const Range after_head = overlap(range, {call.head().end(), call.length()});
 
 	TRY(mapping.add(call, overlap(range, call.head())));
-	if (transient_pages)
-		TRY(mapping.add_and_hold(call, overlap(range, call.pages())));
-	else
-		TRY(mapping.add(call, overlap(range, call.pages())));
-	TRY(mapping.add(call, overlap(range, call.tail())));
+	TRY(transient_pages ? mapping.add_and_hold(call, after_head)
+			    : mapping.add(call, after_head));
 	TRY(mapping.map(pools.device, SHIM_TO_DEVICE));
 	return cover(pools, mapping, Access::remote_read, segments);
 }

@@ -29,7 +29,7 @@ struct ChunkPools {
 class Exposure {
 public:
 	// Each at most once, and release() follows even if it fails. Both sleep.
-	// Transient pages are held, since their owner may free them at any time.
+	// Transient pages, which hold the tail too, may be freed by their owner at any time.
 	Result<> offer_to_read(ChunkPools &pools, const XdrBuffer &call, Range range,
 			       bool transient_pages, Segments &segments);
 	Result<> offer_to_write(ChunkPools &pools, const XdrBuffer &reply, Range range,

@@ -105,7 +105,9 @@ void Requester::on_fenced(Call &call)
 	call.exposure.release(chunk_pools_);
 
 	const CallState state = flight_.with([&](Flight &) {
-		call.machine.apply(CallEvent::fenced);
+		// A Call that has concluded stays as it is, until it is settled.
+		if (call.machine.state() == CallState::withdrawing)
+			call.machine.apply(CallEvent::fenced);
 		return call.machine.state();
 	});
 	if (state == CallState::withdrawn)

@@ -79,6 +79,16 @@ bool Header::carries(Direction direction) const
 	       Direction(XdrReader(payload.after(word_size)).word()) == direction;
 }
 
+bool Header::carries_gss_control() const
+{
+	constexpr u32 procedure_offset = 5 * word_size; // RFC 5531 section 9
+	constexpr u32 null_procedure = 0;
+	constexpr u32 rpcsec_gss = 6;
+	XdrReader reader(payload.after(procedure_offset));
+
+	return reader.word() == null_procedure && reader.word() == rpcsec_gss;
+}
+
 Result<Header, Rejection> decode_header(ConstBytes message)
 {
 	XdrReader reader(message);

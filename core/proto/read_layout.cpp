@@ -24,14 +24,10 @@ Result<ReadLayout> ReadLayout::of(const Header &call, u32 max_length)
 	const u32 whole = padded(layout.base_length_) + TRY(layout.arrange());
 	if (whole > max_length)
 		return Errno::too_large;
-	if (layout.base_is_remote_) {
+	if (layout.base_is_remote_)
 		layout.sink_ = {0, whole};
-	} else if (!layout.items_.empty()) {
-		const Item &last = layout.items_[layout.items_.size() - 1];
-		const u32 start = layout.items_[0].position;
-
-		layout.sink_ = {start, last.position + padded(last.length) - start};
-	}
+	else if (!layout.items_.empty())
+		layout.sink_ = {layout.items_[0].position, whole - layout.items_[0].position};
 	return layout;
 }
 
@@ -77,15 +73,6 @@ u32 ReadLayout::index_of(u32 position) const
 	while (index < items_.size() && items_[index].position != position)
 		index++;
 	return index;
-}
-
-Range ReadLayout::inline_tail() const
-{
-	if (base_is_remote_ || items_.empty())
-		return {};
-
-	const u32 start = items_[items_.size() - 1].base_offset;
-	return {start, base_length_ - start};
 }
 
 Range ReadLayout::place_base(u32 base_offset) const

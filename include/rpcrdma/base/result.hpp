@@ -35,6 +35,7 @@ public:
 	constexpr explicit operator bool() const { return ok_; }
 	constexpr const T &operator*() const { return value_; }
 	constexpr const T *operator->() const { return &value_; }
+	constexpr T value_or(const T &otherwise) const { return ok_ ? value_ : otherwise; }
 	constexpr const E &error() const { return error_; }
 
 private:

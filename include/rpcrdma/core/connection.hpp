@@ -40,11 +40,15 @@ protected:
 
 class Connection {
 public:
+	// The connection manager resends a lost request after about 4.5 s.
+	static constexpr Duration full_handshake_timeout = seconds(10);
+
 	struct Terms {
 		PrivateData offer;
 		QueueNeeds queues;
 		Receive::Kind receive_kind;
 		u32 receive_overdraft;
+		Duration handshake_timeout = full_handshake_timeout;
 	};
 
 	explicit Connection(Role &role);

@@ -39,6 +39,7 @@ public:
 		shrink();
 	}
 
+	// Fails with no_memory, whatever the device may have said: the shortage can pass.
 	Result<T *> take()
 	{
 		const Result<T *> found = stock_.with([](Stock &stock) -> Result<T *> {
@@ -48,7 +49,9 @@ public:
 			stock.idle_count -= stock.idle.empty() ? 0 : 1;
 			return stock.idle.pop_front();
 		});
-		return !found || *found ? found : grow();
+		if (found && *found)
+			return found;
+		return found ? grow() : found;
 	}
 
 	void put(T &item)
@@ -109,7 +112,7 @@ private:
 			else
 				stock.in_use--;
 		});
-		return made;
+		return made ? made : Errno::no_memory;
 	}
 
 	void free_beyond(u32 wanted)

@@ -43,6 +43,8 @@ struct Header {
 
 	bool has_chunks() const { return !reads.empty() || !writes.empty() || reply; }
 	bool carries(Direction direction) const;
+	// An inline Call that creates or destroys an RPCSEC_GSS context, or pings with one.
+	bool carries_gss_control() const;
 };
 
 // Why a message is unusable. A requester always drops it; a responder sends the answer, if any.

@@ -20,9 +20,13 @@ public:
 		if (!last_attempt_)
 			return {};
 
-		const bool eager =
-			!outage_start_ || last_attempt_->since(*outage_start_) < eager_period;
-		return (*last_attempt_ + (eager ? eager_interval : patient_interval)).since(now);
+		return (*last_attempt_ + (eager() ? eager_interval : patient_interval)).since(now);
+	}
+
+	constexpr bool eager() const
+	{
+		return !outage_start_ || !last_attempt_ ||
+		       last_attempt_->since(*outage_start_) < eager_period;
 	}
 
 	constexpr void attempt(Instant now)

@@ -2,11 +2,12 @@
 // How a responder puts a Call with Read chunks back together (RFC 8166 sections 3.4.5, 3.5.3).
 //
 // The "base" is the Call without its data items: the inline bytes, or else a Position Zero chunk.
-// The "sink" is the memory that RDMA Reads fill. It holds the Call from its first remote byte to
-// its last, so the first item starts on a page, as nfsd needs for WRITE data:
+// The "sink" is the pages that RDMA Reads fill. It holds the Call from its first remote byte on.
+// So the first item starts on a page, as nfsd needs for WRITE data, and there is no tail, which
+// some of nfsd's decoders would look for in the pages:
 //
 //	| base | item | pad | base | item | pad | base |
-//	       '-------------- sink ------------'
+//	       '---------------- sink -----------------'
 #pragma once
 
 #include <rpcrdma/proto/header.hpp>
@@ -21,11 +22,11 @@ public:
 	// Zero if all chunks are empty.
 	u32 sink_length() const { return sink_.length; }
 
-	// The inline bytes that come before and after the sink.
+	// The inline bytes that come before the sink.
 	Range inline_head() const { return {0, sink_.offset}; }
-	Range inline_tail() const;
 
-	// Calls fill(sink_offset, bytes) for everything in the sink that no RDMA Read brings.
+	// Calls fill(sink_offset, bytes) for everything in the sink that no RDMA Read brings. The
+	// sink must not be empty.
 	template <class Fill>
 	void for_each_gap(ConstBytes inline_bytes, Fill fill) const
 	{
@@ -34,13 +35,9 @@ public:
 		for (const Item &item : items_)
 			fill(item.position + item.length - sink_.offset,
 			     ConstBytes(zeroes, padding(item.length)));
-		if (base_is_remote_) {
-			const u32 pad = padding(base_length_);
-
-			fill(sink_.length - pad, ConstBytes(zeroes, pad));
-			return;
-		}
-		for (u32 at = sink_.offset; at < inline_tail().offset;) {
+		fill(sink_.length - padding(base_length_),
+		     ConstBytes(zeroes, padding(base_length_)));
+		for (u32 at = sink_.offset; at < inline_bytes.size();) {
 			const Range run = place_base(at);
 
 			fill(run.offset, inline_bytes.slice({at, run.length}));

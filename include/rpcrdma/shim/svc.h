@@ -39,7 +39,10 @@ void shim_svc_signal_close(struct svc_xprt *xprt);
 void shim_svc_received(struct svc_xprt *xprt);
 /* Takes pages from a thread that returns without a Call; it allocates new ones. */
 void shim_svc_take_pages(struct svc_rqst *thread, struct page **pages, u32 count);
-/* The memory of the Call must last until its context is replied to or released. */
+/*
+ * The memory of the Call must last until its context is replied to or released. It has no tail:
+ * svc_fill_write_vector() and others expect all that follows the head to be in the pages.
+ */
 void shim_svc_set_call(struct svc_rqst *thread, const struct shim_xdr *call, void *context);
 
 /*

@@ -141,6 +141,7 @@ void shim_mr_rename(struct ib_mr *mr, u8 key_byte, u64 address);
 
 int shim_dma_map(struct ib_device *device, u8 *buffer, u32 length, enum shim_direction direction,
 		 u64 *address);
+/* Leaves the CPU's view alone: nfsd may be decrypting in the buffer. */
 void shim_dma_unmap(struct ib_device *device, u64 address, u32 length,
 		    enum shim_direction direction);
 void shim_dma_sync_for_cpu(struct ib_device *device, u64 address, u32 length,
