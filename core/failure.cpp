@@ -4,9 +4,23 @@
 namespace rpcrdma {
 namespace {
 
-const char *explain(Cause cause)
+const char *explain_completion(u32 status)
 {
-	switch (cause) {
+	switch (status) {
+	case SHIM_WC_REMOTE_ACCESS_ERROR:
+		return "the peer's memory was not on offer, as after it has cancelled an RPC";
+	case SHIM_WC_RETRIES_EXHAUSTED:
+		return "retries exhausted: packet loss or a dead peer; check the link and both MTUs";
+	case SHIM_WC_NOT_READY_RETRIES_EXHAUSTED:
+		return "the peer had no buffer for a message";
+	default:
+		return "a work request failed";
+	}
+}
+
+const char *explain(Failure failure)
+{
+	switch (failure.cause) {
 	case Cause::none:
 	case Cause::closed_locally:
 	case Cause::peer_disconnected:
@@ -36,7 +50,7 @@ const char *explain(Cause cause)
 	case Cause::address_changed:
 		return "the local address moved to another port";
 	case Cause::completion_failed:
-		return "a work request failed";
+		return explain_completion(failure.code);
 	case Cause::queue_failed:
 		return "the device reported a fatal event";
 	case Cause::post_failed:
@@ -61,7 +75,7 @@ const char *explain(Cause cause)
 
 void log_failure(const Address &peer, bool was_established, Failure failure)
 {
-	const char *explanation = explain(failure.cause);
+	const char *explanation = explain(failure);
 	const bool has_status = failure.cause == Cause::completion_failed;
 
 	if (explanation)
