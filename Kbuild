@@ -22,6 +22,12 @@ endif
 
 ccflags-y := -I$(src)/include
 ldflags-y := -T $(src)/scripts/fold-sections.lds
+
+ifeq ($(RPCRDMA_KNOBS),1)
+rpcrdma-y += selftests/knobs/knobs.o
+ldflags-y += --wrap=shim_cm_device_limits --wrap=shim_qp_post_send
+endif
+
 $(addprefix $(obj)/,$(obj-m)): $(src)/scripts/fold-sections.lds
 
 # The sizes of the kernel objects that C++ embeds.

@@ -4,6 +4,7 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from . import mountstats
 from .errors import check, wait_until
@@ -13,6 +14,15 @@ from .pair import Pair, Pairing
 
 SYSCTLS = "/proc/sys/sunrpc"
 SCRATCH = "/tmp/rpcrdma-scenario"
+FORMS = ("short", "full")
+
+
+class Setting(NamedTuple):
+    flavour: str
+    pairing: Pairing
+    version: str
+    # Asks for less work.
+    short: bool
 
 
 def pause(name: str) -> str:
@@ -21,15 +31,15 @@ def pause(name: str) -> str:
 
 
 class Case:
-    def __init__(self, pair: Pair, pairing: Pairing, version: str, short: bool,
-                 logs: Path) -> None:
-        """short asks for less work, for a slow kernel. logs is kept if the run fails."""
+    def __init__(self, pair: Pair, setting: Setting, logs: Path) -> None:
+        """logs is kept if the run fails."""
         self.pair = pair
         self.client = pair.client
         self.server = pair.server
-        self.pairing = pairing
-        self.version = version
-        self.short = short
+        self.pairing = setting.pairing
+        self.version = setting.version
+        self.short = setting.short
+        self.debug = setting.flavour == "debug"
         self.logs = logs
         # One directory, as each host sees it.
         self.on_client = f"{pair.mount_point}/scenario"

@@ -9,6 +9,7 @@
 destination=$(realpath -m "${1:?usage: copy-sources.sh DESTINATION}")
 cd "$TOP"
 # A changed file gets the time of the copy, so one edited during a build is still rebuilt.
-rsync --recursive --links --perms --checksum --delete --delete-missing-args \
+rsync --relative --recursive --links --perms --checksum --delete --delete-missing-args \
 	--exclude-from=.gitignore \
-	Makefile Kbuild include core xprtrdma svcrdma shim kunit scripts "$destination/"
+	Makefile Kbuild include core xprtrdma svcrdma shim kunit scripts selftests/knobs \
+	"$destination/"

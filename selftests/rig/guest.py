@@ -33,12 +33,13 @@ def _accelerator() -> list[str]:
 class Guest(Host):
     """Its sockets and logs are in directory, through which other processes can reach it too."""
 
-    def __init__(self, name: str, address: str, directory: Path) -> None:
+    def __init__(self, name: str, address: str, directory: Path, boot_options: str = "") -> None:
         # Every command shares one connection. Socket paths are relative, as they must be short.
         super().__init__(name, address,
                          ["-F", "/dev/null", "-S", f"./{name}.ssh", "-o", "ProxyCommand=false",
                           "-o", "LogLevel=ERROR", f"root@{name}"], directory)
         self.console = directory / f"{name}.console"
+        self._boot_options = boot_options
         self._processes: list[subprocess.Popen[bytes]] = []
 
     def _spawn(self, command: list[str], *sockets: socket.socket) -> None:
@@ -51,7 +52,7 @@ class Guest(Host):
         boot = kernel.boot_files()
         options = ("console=ttyS0 quiet panic=-1 oops=panic sysrq_always_enabled log_buf_len=4M "
                    "printk.devkmsg=on no_timer_check tsc=reliable mitigations=off maxcpus=1 "
-                   f"rig_name={self.name} rig_address={self.address}")
+                   f"rig_name={self.name} rig_address={self.address} {self._boot_options}")
         mac = "52:54:" + socket.inet_aton(self.address).hex(":")
         self._monitor, monitor = socket.socketpair()
         with monitor:

@@ -95,8 +95,9 @@ class Pair:
         self.client.run(f"umount {self.mount_point}")
 
 
-def guests_in(directory: Path) -> tuple[Guest, Guest]:
-    return Guest("client", "192.0.2.2", directory), Guest("server", "192.0.2.1", directory)
+def guests_in(directory: Path, boot_options: str = "") -> tuple[Guest, Guest]:
+    return (Guest("client", "192.0.2.2", directory, boot_options),
+            Guest("server", "192.0.2.1", directory, boot_options))
 
 
 @contextlib.contextmanager

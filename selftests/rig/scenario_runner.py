@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Runs scenarios one after another, and boots a new pair only when it has to."""
+"""Finds the scenarios, and gives each the guests and the modules that it needs."""
 
 import contextlib
 import importlib
@@ -9,71 +9,87 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import cache
-from .case import Case
+from .case import Case, Setting
 from .errors import Skip
 from .kernel_log import check_no_warning, post_mortem_on_failure
+from .ktap import Tally
 from .pair import VERSIONS, Pair, Pairing, guest_pair, guests_in
+
+# Directories of selftests/.
+GROUPS = ("scenarios", "faults")
 
 
 class Scenario(NamedTuple):
+    """A file with run(case). It may set the other fields, in capitals."""
     name: str
-    run: Callable[[Case], None]
+    group: str
+    run: Callable[[Case], Tally | None]
     versions: tuple[str, ...]
+    # The module is built with selftests/knobs.
+    needs_knobs: bool
+    # For the kernel's command line.
+    boot_options: str
+    # It leaves the guests unfit for another.
+    spends_guests: bool
 
 
-def _import_scenario(name: str) -> Scenario:
-    module = importlib.import_module(f"scenarios.{name}")
-    return Scenario(name, module.run, getattr(module, "VERSIONS", VERSIONS))
+def _import_scenario(group: str, name: str) -> Scenario:
+    module = importlib.import_module(f"{group}.{name}")
+    return Scenario(name, group, module.run, getattr(module, "VERSIONS", VERSIONS),
+                    getattr(module, "NEEDS_KNOBS", False), getattr(module, "BOOT_OPTIONS", ""),
+                    getattr(module, "SPENDS_GUESTS", False))
 
 
 def scenarios() -> dict[str, Scenario]:
-    files = sorted((cache.TOP / "selftests/scenarios").glob("[a-z]*.py"))
-    return {file.stem: _import_scenario(file.stem) for file in files}
+    return {file.stem: _import_scenario(group, file.stem) for group in GROUPS
+            for file in sorted((cache.TOP / "selftests" / group).glob("[a-z]*.py"))}
 
 
 class ScenarioRunner:
     def __init__(self, logs: Path) -> None:
         self._logs = logs
-        self._modules: dict[str, Path] = {}
+        self._modules: dict[tuple[str, bool], Path] = {}
         self._guests = contextlib.ExitStack()
         self._pair: Pair | None = None
-        self._flavour = ""
-        self._pairing: Pairing | None = None
+        self._booted_with = ("", "")
+        self._loaded: tuple[Pairing, Path | None] | None = None
 
     def close(self) -> None:
-        self._pair = self._pairing = None
+        self._pair = self._loaded = None
         self._guests.close()
 
     def _new_directory(self, prefix: str) -> Path:
         return Path(tempfile.mkdtemp(prefix=f"{prefix}-", dir=self._logs))
 
-    def _module(self, flavour: str) -> Path:
+    def _module(self, flavour: str, knobs: bool) -> Path:
         """Built once, so that a whole run tests one state of the sources."""
-        if flavour not in self._modules:
-            self._modules[flavour] = cache.kernel(flavour).module(self._new_directory("module"))
-        return self._modules[flavour]
+        if (flavour, knobs) not in self._modules:
+            self._modules[flavour, knobs] = cache.kernel(flavour).module(
+                self._new_directory("module"), "rpcrdma.ko", f"RPCRDMA_KNOBS={int(knobs)}")
+        return self._modules[flavour, knobs]
 
-    def _booted_pair(self, flavour: str) -> Pair:
-        if self._pair is None or self._flavour != flavour:
+    def _booted_pair(self, flavour: str, options: str) -> Pair:
+        if self._pair is None or self._booted_with != (flavour, options):
             self.close()
-            guests = guests_in(self._new_directory(flavour))
+            guests = guests_in(self._new_directory(flavour), options)
             self._pair = self._guests.enter_context(guest_pair(cache.kernel(flavour), *guests))
-            self._flavour = flavour
+            self._booted_with = flavour, options
         return self._pair
 
-    def run(self, scenario: Scenario, version: str, pairing: Pairing, flavour: str) -> None:
-        module = self._module(flavour) if "ours" in pairing else None
-        pair = self._booted_pair(flavour)
-        case = Case(pair, pairing, version, flavour == "debug", pair.client.directory)
+    def run(self, scenario: Scenario, setting: Setting) -> Tally | None:
+        module = (self._module(setting.flavour, scenario.needs_knobs)
+                  if "ours" in setting.pairing else None)
+        pair = self._booted_pair(setting.flavour, scenario.boot_options)
+        case = Case(pair, setting, pair.client.directory)
         try:
             with post_mortem_on_failure(pair.client, pair.server):
-                if pairing != self._pairing:
+                if self._loaded != (setting.pairing, module):
                     if module:
                         pair.send_module(module)
-                    pair.load(pairing)
-                    self._pairing = pairing
+                    pair.load(setting.pairing)
+                    self._loaded = setting.pairing, module
                 case.reset()
-                scenario.run(case)
+                tally = scenario.run(case)
                 pair.on_both(check_no_warning)
         except Skip:
             raise
@@ -81,3 +97,6 @@ class ScenarioRunner:
             # Nothing is known about these guests now, so scenarios need not clean up on failure.
             self.close()
             raise
+        if scenario.spends_guests:
+            self.close()
+        return tally

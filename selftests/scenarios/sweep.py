@@ -1,24 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Reads and writes around every threshold, buffered and direct, from unaligned buffers."""
 
-import json
-from itertools import cycle
-
 from rig.case import SYSCTLS
 from rig.errors import check
-from rig.host import TOOLS
+from rig.extents import MIB, PAGE, around, lay_out, transfer
 
-PAGE = 4096
-MIB = 1 << 20
 # The transport header and the RPC and NFS headers fit in this much.
 HEADER_ROOM = 400
-# Their lengths are coprime, so a run of sizes meets every combination.
-FILE_SKEWS = (0, 1, 2, 2047, PAGE - 1)
-BUFFER_SKEWS = (0, 1, 2, 3, 512, PAGE - 3, PAGE - 1)
-
-
-def around(*sizes):
-    return [size + step for size in sizes for step in range(-4, 5)]
 
 
 def sizes_to_try(case):
@@ -42,15 +30,6 @@ def sizes_to_try(case):
     return dense, large
 
 
-def lay_out(sizes):
-    """Gives each size its own pages of one file."""
-    extents, page = [], 0
-    for size, file_skew, buffer_skew in zip(sizes, cycle(FILE_SKEWS), cycle(BUFFER_SKEWS)):
-        extents.append((page * PAGE + file_skew, size, buffer_skew))
-        page += (file_skew + size) // PAGE + 1
-    return extents
-
-
 def plan(case):
     """Returns (name, direct, extents) for each file."""
     dense, large = sizes_to_try(case)
@@ -66,23 +45,12 @@ def plan(case):
     return files
 
 
-def perform(host, directory, steps):
-    host.run(f"cd {directory}; {TOOLS}/extents.py", 300, json.dumps(steps).encode())
-
-
 def run(case):
     files = plan(case)
     case.note(f"{sum(len(extents) for _, _, extents in files)} extents, each read and written")
-    perform(case.server, case.on_server,
-            [("write", f"{name}.in", False, extents) for name, _, extents in files])
     before = {name: case.server_counter(name) for name in ("read", "write")}
     with case.mounted():
-        perform(case.client, case.on_client,
-                [(action, f"{name}.{suffix}", direct, extents)
-                 for name, direct, extents in files
-                 for action, suffix in (("read", "in"), ("write", "out"))])
-        perform(case.server, case.on_server,
-                [("audit", f"{name}.out", False, extents) for name, _, extents in files])
+        transfer(case, files)
         transport = case.stats().transport
         for field in ("read_segments", "write_segments", "total_rdma_rep"):
             check(transport[field] > 0, f"the client's {field} is 0: {transport}")

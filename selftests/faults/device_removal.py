@@ -1,0 +1,30 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Each side loses its device under load, and the client also in the middle of a connect."""
+
+import time
+
+from rig.errors import wait_until
+from rig.faults import Log, add_device, packet_loss, remove_device, writing
+
+# Long enough for the client to back off.
+LONG_OUTAGE_SECONDS = 25
+
+
+def run(case):
+    with case.mounted(may_reconnect=True), writing(case) as load:
+        for host in (case.client, case.server):
+            remove_device(case, host, "under load")
+            if host is case.client and not case.short:
+                time.sleep(LONG_OUTAGE_SECONDS)
+            add_device(case, host)
+            load.wait_for_progress()
+        if case.short:
+            return
+
+        log = Log(case.client)
+        with packet_loss(case, 100):
+            log.wait_for("connection lost")
+            wait_until(lambda: "state CONNECT" in case.client.run("rdma resource show cm_id"),
+                       "a connect that hangs")
+            remove_device(case, case.client, "while it connects")
+        add_device(case, case.client)

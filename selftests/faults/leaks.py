@@ -1,0 +1,31 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""After traffic, disconnects, a removed device and rmmod, kmemleak finds nothing of ours."""
+
+from rig.errors import Skip, check, wait_until
+from rig.faults import add_device, module_objects, remove_device, writing
+
+BOOT_OPTIONS = "kmemleak=on"
+KMEMLEAK = "/sys/kernel/debug/kmemleak"
+
+
+def leaks(host):
+    wait_until(lambda: host.number("cat /sys/module/rpcrdma/refcnt") == 0, "the module's last user")
+    host.run("rmmod rpcrdma")
+    check(not module_objects(host), f"RDMA objects are left on {host.name}")
+    # An object must be 5 s old, and look the same in two scans.
+    return host.run(f"sleep 5; echo scan >{KMEMLEAK}; echo scan >{KMEMLEAK}; cat {KMEMLEAK}", 900)
+
+
+def run(case):
+    if not case.debug:
+        raise Skip("Debian's kernel has no kmemleak")
+
+    with case.mounted(may_reconnect=True), writing(case):
+        case.check_round_trip("before")
+        for host in (case.client, case.server):
+            remove_device(case, host, "under load")
+            add_device(case, host)
+    case.pair.stop_nfsd()
+    for report in case.pair.on_both(leaks):
+        check(not report, report[:4000])
+    case.pair.load(case.pairing)

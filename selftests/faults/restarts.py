@@ -1,0 +1,42 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""nfsd restarts again and again, and each time the client is back at once."""
+
+import statistics
+
+from rig.errors import check
+from rig.faults import check_deadline, connects, until_traffic, writing
+from rig.pair import RDMA_PORT
+
+# NFSv4 would spend the time in grace periods.
+VERSIONS = ("3",)
+ROUND = 20
+
+
+def restart(case, pause):
+    """Returns the time from listening to the first message."""
+    times = case.server.run(f"""
+        rpc.nfsd 0
+        sleep {pause}
+        echo rdma {RDMA_PORT} >/proc/fs/nfsd/portlist
+        echo $EPOCHREALTIME
+        {{ {until_traffic(case, case.server)}; echo $EPOCHREALTIME; }} &
+        echo 8 >/proc/fs/nfsd/threads
+        wait $!""")
+    start, end = map(float, times.split())
+    return end - start
+
+
+def run(case):
+    # The pauses fall on all phases of the client's attempts.
+    pauses = [0, 0.3, 1.1] if case.short else [15, *(number % 7 * 0.04 for number in range(199))]
+    delays = []
+    with case.mounted(may_reconnect=True):
+        for first in range(0, len(pauses), ROUND):
+            with writing(case):
+                delays += [restart(case, pause) for pause in pauses[first:first + ROUND]]
+        check(connects(case) > len(pauses), f"only {connects(case)} connections")
+    case.note(f"{len(delays)} restarts; median {statistics.median(delays):.2f} s to the first Call")
+    if not case.short:
+        check_deadline(case, "the slowest reconnect", max(delays), 0.5)
+    case.pair.stop_nfsd()
+    case.pair.start_nfsd()

@@ -1,0 +1,45 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * Parameters that make soft-RoCE meaner, for the fault scenarios only. The linker's --wrap puts
+ * these functions between the C++ and two shims, so the module's own code knows nothing of them.
+ */
+#include <linux/minmax.h>
+#include <linux/moduleparam.h>
+
+#include <rpcrdma/shim/cm.h>
+
+static unsigned int max_queue_depth = UINT_MAX;
+module_param(max_queue_depth, uint, 0644);
+
+static unsigned int max_sges = UINT_MAX;
+module_param(max_sges, uint, 0644);
+
+static unsigned int max_region_pages = UINT_MAX;
+module_param(max_region_pages, uint, 0644);
+
+/* Gives the next RDMA Read or Write a wrong key, and clears itself. */
+static unsigned int corrupt_key;
+module_param(corrupt_key, uint, 0644);
+
+typeof(shim_cm_device_limits) __real_shim_cm_device_limits, __wrap_shim_cm_device_limits;
+typeof(shim_qp_post_send) __real_shim_qp_post_send, __wrap_shim_qp_post_send;
+
+void __wrap_shim_cm_device_limits(const struct rdma_cm_id *id, struct shim_device_limits *limits)
+{
+	__real_shim_cm_device_limits(id, limits);
+	limits->max_queue_depth = min(limits->max_queue_depth, max_queue_depth);
+	limits->max_send_sges = min(limits->max_send_sges, max_sges);
+	limits->max_read_sges = min(limits->max_read_sges, max_sges);
+	limits->max_region_pages = min(limits->max_region_pages, max_region_pages);
+}
+
+int __wrap_shim_qp_post_send(struct ib_qp *qp, const struct shim_send_wr *first)
+{
+	struct shim_send_wr *request = (struct shim_send_wr *)first;
+	bool moves_data = request->sge_count &&
+			  (request->opcode == SHIM_OP_READ || request->opcode == SHIM_OP_WRITE);
+
+	if (moves_data && xchg(&corrupt_key, 0))
+		request->remote.key ^= 0x80;
+	return __real_shim_qp_post_send(qp, first);
+}

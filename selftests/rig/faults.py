@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Ways to hurt a pair, and to see what that does."""
+
+import contextlib
+import itertools
+import json
+from collections.abc import Iterator
+
+from .case import SCRATCH, SYSCTLS, Case
+from .errors import check, wait_until
+from .host import TOOLS, Host, Job
+
+KNOBS = "/sys/module/rpcrdma/parameters"
+_ledgers = itertools.count()
+
+
+class Load:
+    def __init__(self, case: Case, job: Job) -> None:
+        self._case = case
+        self._job = job
+
+    def wait_for_progress(self, timeout: float = 60) -> None:
+        def done() -> int:
+            self._job.check_running()
+            return self._case.stats().operations["WRITE"]
+
+        start = done()
+        wait_until(lambda: done() > start + 4, "the writers to make progress", timeout)
+
+
+@contextlib.contextmanager
+def writing(case: Case, writers: int = 4) -> Iterator[Load]:
+    """Writers that must see no error. Afterwards the server's own files must hold every byte."""
+    name = f"ledger{next(_ledgers)}"
+    case.server.run(f"mkdir {case.on_server}/{name}")
+    job = case.client.start(
+        f"{TOOLS}/ledger.py write {case.on_client}/{name} {writers} {SCRATCH}/{name}.stop")
+    load = Load(case, job)
+    load.wait_for_progress()
+    yield load
+    load.wait_for_progress()
+    case.client.run(f"touch {SCRATCH}/{name}.stop")
+    counts = job.wait()
+    check(len(json.loads(counts)) == writers, f"the writers reported {counts}")
+    case.server.run(f"{TOOLS}/ledger.py audit {case.on_server}/{name}", 300, counts.encode())
+    case.client.run(f"rm -r {case.on_client}/{name}")
+
+
+@contextlib.contextmanager
+def setting(host: Host, path: str, value: int) -> Iterator[None]:
+    before = host.run(f"cat {path}; echo {value} >{path}").strip()
+    yield
+    host.run(f"echo {before} >{path}")
+
+
+@contextlib.contextmanager
+def packet_loss(case: Case, percent: int) -> Iterator[None]:
+    """In both directions. Taking a link down instead would break soft-RoCE for good."""
+    case.pair.on_both(lambda host: host.run(f"tc qdisc add dev eth0 root netem loss {percent}%"))
+    yield
+    case.pair.on_both(lambda host: host.run("tc qdisc del dev eth0 root"))
+
+
+def connects(case: Case) -> int:
+    return case.stats().transport["connect_count"]
+
+
+class Log:
+    """The module's lines in a host's kernel log, from now on."""
+
+    def __init__(self, host: Host) -> None:
+        self._host = host
+        self._start = len(self._all())
+
+    def _all(self) -> list[str]:
+        return [line for line in self._host.run("dmesg").splitlines() if "rpcrdma: " in line]
+
+    def lines(self) -> list[str]:
+        return self._all()[self._start:]
+
+    def wait_for(self, text: str, timeout: float = 60) -> float:
+        """Returns the host's uptime at the first such line."""
+        def found() -> list[str]:
+            return [line for line in self.lines() if text in line]
+
+        wait_until(found, f"'{text}' in the log of {self._host.name}", timeout)
+        return float(found()[0].lstrip("[").split("]")[0])
+
+
+def log_clock(host: Host, command: str = "") -> float:
+    """Runs the command, and returns the time after it by the clock of the kernel log."""
+    lines = host.run(f"{command}\necho mark >/dev/kmsg; dmesg | grep ' mark$'").splitlines()
+    return float(lines[-1].lstrip("[").split("]")[0])
+
+
+def timed(host: Host, command: str, timeout: float = 120) -> float:
+    """By the host's own clock, so without the time that ssh takes."""
+    times = host.run(f"echo $EPOCHREALTIME; {{ {command}\n}} >&2; echo $EPOCHREALTIME", timeout)
+    start, end = map(float, times.split())
+    return end - start
+
+
+def until_traffic(case: Case, host: Host) -> str:
+    """A shell command that ends when this end of the mount next receives a message."""
+    counter = (f"cat {SYSCTLS}/svc_rdma/rdma_stat_recv" if host is case.server else
+               "grep -oP 'xprt:\\trdma( \\d+){6} \\K\\d+' /proc/self/mountstats")
+    return f"seen=$({counter}); while [ $({counter}) = $seen ]; do sleep 0.05; done"
+
+
+def check_deadline(case: Case, what: str, seconds: float, limit: float) -> None:
+    """The debug kernel is several times slower under emulation, so it only reports."""
+    case.note(f"{what}: {seconds:.2f} s")
+    check(case.debug or seconds <= limit, f"{what} took {seconds:.2f} s, not {limit} s at most")
+
+
+def module_objects(host: Host) -> list[str]:
+    listing = host.run("for kind in qp cq mr pd; do rdma resource show $kind; done")
+    return [line for line in listing.splitlines() if "[rpcrdma]" in line]
+
+
+def wait_until_released(case: Case) -> None:
+    wait_until(lambda: not any(case.pair.on_both(module_objects)),
+               "the last connection's RDMA objects to go", 20)
+
+
+def remove_device(case: Case, host: Host, circumstances: str) -> None:
+    check_deadline(case, f"removing the {host.name}'s device {circumstances}",
+                   timed(host, "rdma link delete rxe0"), 5)
+
+
+def add_device(case: Case, host: Host) -> None:
+    """Under load."""
+    seconds = timed(host, f"rdma link add rxe0 type rxe netdev eth0; {until_traffic(case, host)}")
+    check_deadline(case, f"resuming on the {host.name}'s new device", seconds, 2)
