@@ -1,0 +1,109 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The intervals between a client's attempts to connect.
+#include "expect.hpp"
+#include <rpcrdma/proto/pacing.hpp>
+
+namespace rpcrdma::test {
+namespace {
+
+class Dialler {
+public:
+	// Waits as told, and returns for how many milliseconds. The attempt itself takes no time.
+	u32 attempt()
+	{
+		const Duration delay = pacing.wait(clock);
+
+		pass(delay);
+		pacing.attempt(clock);
+		return delay.ms;
+	}
+
+	void pass(Duration time) { clock = clock + time; }
+
+	void fail_for_a_minute()
+	{
+		const Instant end = clock + seconds(60);
+
+		for (u32 attempts = 0; clock < end && attempts < 1000; attempts++)
+			attempt();
+	}
+
+	ConnectPacing pacing;
+	Instant clock{0xffffff00}; // about to outgrow 32 bits
+};
+
+void first_attempt_is_immediate(Dialler &dialler)
+{
+	EXPECT_EQ(dialler.attempt(), 0);
+	EXPECT_EQ(ConnectPacing().wait({0}).ms, 0);
+}
+
+void eager_for_twenty_seconds_then_patient(Dialler &dialler)
+{
+	dialler.attempt();
+	for (u32 elapsed = 0; elapsed < 20000; elapsed += 250) {
+		NOTE(elapsed);
+		EXPECT_EQ(dialler.attempt(), 250);
+	}
+	for (u32 attempts = 0; attempts < 100; attempts++)
+		EXPECT_EQ(dialler.attempt(), 3000);
+}
+
+void time_spent_failing_counts_as_waiting(Dialler &dialler)
+{
+	dialler.attempt();
+	dialler.pass(milliseconds(100));
+	EXPECT_EQ(dialler.attempt(), 150);
+	dialler.pass(seconds(5));
+	EXPECT_EQ(dialler.attempt(), 0);
+	EXPECT_EQ(dialler.attempt(), 250);
+}
+
+void slow_failures_do_not_end_the_outage(Dialler &dialler)
+{
+	dialler.fail_for_a_minute();
+	dialler.pass(seconds(10));
+	EXPECT_EQ(dialler.attempt(), 0);
+	EXPECT_EQ(dialler.attempt(), 3000);
+}
+
+void long_pause_makes_it_eager_again(Dialler &dialler)
+{
+	dialler.fail_for_a_minute();
+	dialler.pass(seconds(60));
+	EXPECT_EQ(dialler.attempt(), 0);
+	EXPECT_EQ(dialler.attempt(), 250);
+}
+
+void success_makes_it_eager_again(Dialler &dialler)
+{
+	dialler.fail_for_a_minute();
+	dialler.pacing.end_outage();
+	dialler.pass(seconds(1));
+	EXPECT_EQ(dialler.attempt(), 0);
+	EXPECT_EQ(dialler.attempt(), 250);
+}
+
+void server_that_accepts_and_hangs_up_is_not_flooded(Dialler &dialler)
+{
+	dialler.attempt();
+	for (u32 attempts = 0; attempts < 200; attempts++) {
+		dialler.pacing.end_outage();
+		EXPECT_EQ(dialler.attempt(), 250);
+	}
+}
+
+} // namespace
+
+extern "C" constinit const shim_kunit_case rpcrdma_kunit_pacing[] = {
+	CASE(first_attempt_is_immediate),
+	CASE(eager_for_twenty_seconds_then_patient),
+	CASE(time_spent_failing_counts_as_waiting),
+	CASE(slow_failures_do_not_end_the_outage),
+	CASE(long_pause_makes_it_eager_again),
+	CASE(success_makes_it_eager_again),
+	CASE(server_that_accepts_and_hangs_up_is_not_flooded),
+	{},
+};
+
+} // namespace rpcrdma::test

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Queue and region sizes, on devices large and small.
+#include "expect.hpp"
+#include <rpcrdma/proto/queue_plan.hpp>
+
+namespace rpcrdma::test {
+namespace {
+
+constexpr QueueNeeds server = {.wanted_receives = 130, .min_receives = 4, .transfers = true};
+
+constexpr DeviceLimits large_device()
+{
+	DeviceLimits device{};
+
+	device.max_queue_depth = 32768;
+	device.max_completions = 4 * MiB - 1;
+	device.max_send_sges = device.max_read_sges = 30;
+	device.max_region_pages = 65536;
+	device.fast_registration = true;
+	return device;
+}
+
+void large_device_gives_what_is_wanted()
+{
+	const Result<QueuePlan> plan = plan_queues(large_device(), server);
+
+	REQUIRE(plan);
+	EXPECT_EQ(plan->receive_depth, 130);
+	EXPECT_EQ(plan->send_depth, preferred_send_depth);
+	EXPECT_EQ(plan->write_sges, max_transfer_sges);
+	EXPECT_EQ(plan->read_sges, max_transfer_sges);
+	EXPECT_EQ(plan->completions(), (130 + 1) + (preferred_send_depth + 1));
+}
+
+void sends_alone_need_one_sge()
+{
+	const Result<QueuePlan> plan = plan_queues(large_device(), {130, 4, false});
+
+	REQUIRE(plan);
+	EXPECT_EQ(plan->write_sges, 1);
+	EXPECT_EQ(plan->read_sges, 1);
+}
+
+// A Read goes on the Send Queue too, so both limits bind it. Some drivers report 0 for Reads.
+void device_with_three_sges()
+{
+	DeviceLimits device = large_device();
+
+	device.max_send_sges = 3;
+	for (device.max_read_sges = 0; device.max_read_sges <= 4; device.max_read_sges++) {
+		static constexpr u32 expected[] = {1, 1, 2, 3, 3};
+		const Result<QueuePlan> plan = plan_queues(device, server);
+
+		REQUIRE(plan);
+		EXPECT_EQ(plan->write_sges, 3);
+		EXPECT_EQ(plan->read_sges, expected[device.max_read_sges]);
+	}
+}
+
+void each_queue_keeps_an_entry_for_the_drain()
+{
+	DeviceLimits device = large_device();
+
+	for (u32 depth = 0; depth <= 300; depth++) {
+		NOTE(depth);
+		device.max_queue_depth = depth;
+
+		const Result<QueuePlan> plan = plan_queues(device, server);
+		EXPECT_EQ(bool(plan), depth >= 4 + 1);
+		if (plan) {
+			EXPECT_EQ(plan->receive_depth, min(depth - 1, 130U));
+			EXPECT_EQ(plan->send_depth, min(depth - 1, preferred_send_depth));
+		}
+	}
+}
+
+// The least is four Receives, a registration with its Send, and the two drains.
+void every_completion_has_room()
+{
+	DeviceLimits device = large_device();
+
+	for (u32 room = 0; room <= 400; room++) {
+		NOTE(room);
+		device.max_completions = room;
+
+		const Result<QueuePlan> plan = plan_queues(device, server);
+		EXPECT_EQ(bool(plan), room >= 4 + 2 + 2);
+		if (plan) {
+			EXPECT(plan->send_depth + 1 + plan->receive_depth + 1 <= room);
+			EXPECT(plan->send_depth >= 2 && plan->receive_depth >= 4);
+		}
+	}
+}
+
+void shrinking_reaches_the_minimum_and_then_fails()
+{
+	QueuePlan plan = {254, 130, 3, 2};
+
+	for (u32 attempt = 0; attempt < 8; attempt++) {
+		const Result<QueuePlan> smaller = shrink_queues(plan, server);
+
+		if (!smaller)
+			break;
+		EXPECT(smaller->completions() < plan.completions());
+		plan = *smaller;
+	}
+	EXPECT(plan.send_depth == 2 && plan.receive_depth == 4);
+	EXPECT(plan.write_sges == 3 && plan.read_sges == 2);
+	EXPECT_ERROR(shrink_queues(plan, server), Errno::too_large);
+}
+
+void one_region_if_the_device_allows()
+{
+	DeviceLimits device = large_device();
+
+	for (const u32 pages : {257U, 258U, 65536U}) {
+		device.max_region_pages = pages;
+
+		const Result<RegionPlan> plan = plan_regions(device, 257);
+		EXPECT(plan && plan->pages == 257 && plan->regions_needed == 1);
+	}
+}
+
+// A full region may give its last page back, so only the others count.
+void small_regions_just_cover_the_longest_run()
+{
+	DeviceLimits device = large_device();
+
+	for (u32 pages = 2; pages < 257; pages++) {
+		NOTE(pages);
+		device.max_region_pages = pages;
+
+		const Result<RegionPlan> plan = plan_regions(device, 257);
+		REQUIRE(plan);
+		EXPECT_EQ(plan->pages, pages);
+		EXPECT(plan->regions_needed * (pages - 1) >= 257);
+		EXPECT((plan->regions_needed - 1) * (pages - 1) < 257);
+	}
+}
+
+void device_without_usable_regions_is_refused()
+{
+	DeviceLimits device = large_device();
+
+	for (device.max_region_pages = 0; device.max_region_pages < 2; device.max_region_pages++)
+		EXPECT(!plan_regions(device, 257));
+	device = large_device();
+	device.fast_registration = false;
+	EXPECT(!plan_regions(device, 257));
+}
+
+} // namespace
+
+extern "C" constinit const shim_kunit_case rpcrdma_kunit_queue_plan[] = {
+	CASE(large_device_gives_what_is_wanted),
+	CASE(sends_alone_need_one_sge),
+	CASE(device_with_three_sges),
+	CASE(each_queue_keeps_an_entry_for_the_drain),
+	CASE(every_completion_has_room),
+	CASE(shrinking_reaches_the_minimum_and_then_fails),
+	CASE(one_region_if_the_device_allows),
+	CASE(small_regions_just_cover_the_longest_run),
+	CASE(device_without_usable_regions_is_refused),
+	{},
+};
+
+} // namespace rpcrdma::test
