@@ -53,6 +53,22 @@ Result<> Mapping::add_and_hold(const XdrBuffer &buffer, Range range)
 	return Done{};
 }
 
+Result<> Mapping::add_scratch(u32 length)
+{
+	for (u32 at = 0; at < length; at += page_size) {
+		Page *page = shim_page_alloc();
+
+		if (!page)
+			return Errno::no_buffers;
+
+		const Result<> added =
+			add_and_hold(XdrBuffer::of_pages(&page, page_size), {0, length - at});
+		put_page(page);
+		TRY(added);
+	}
+	return Done{};
+}
+
 Result<> Mapping::map(const Device &device, shim_direction direction)
 {
 	device_ = &device;

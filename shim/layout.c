@@ -2,6 +2,7 @@
 /* Compiled to assembly only: Kbuild turns it into the constants of rpcrdma/layout.h. */
 #include <linux/errno.h>
 #include <linux/kbuild.h>
+#include <linux/nfs4.h>
 #include <linux/spinlock.h>
 #include <linux/sunrpc/xprt.h>
 #include <linux/wait.h>
@@ -16,6 +17,10 @@ static void __used layout(void)
 	DEFINE(LAYOUT_WAITQUEUE_SIZE, sizeof(wait_queue_head_t));
 	DEFINE(LAYOUT_WORK_SIZE, sizeof(struct delayed_work));
 	DEFINE(LAYOUT_REQUEST_SIZE, sizeof(struct rpc_rqst));
+
+	DEFINE(LAYOUT_NFS4_GETACL, NFSPROC4_CLNT_GETACL);
+	DEFINE(LAYOUT_NFS4_GETXATTR, NFSPROC4_CLNT_GETXATTR);
+	DEFINE(LAYOUT_NFS4_LISTXATTRS, NFSPROC4_CLNT_LISTXATTRS);
 
 	DEFINE(LAYOUT_EAGAIN, EAGAIN);
 	DEFINE(LAYOUT_EBADSLT, EBADSLT);

@@ -56,6 +56,7 @@ Result<u32> Call::attach(RpcRequest owner, size_t call_size, size_t reply_size)
 	return grows ? size : 0;
 }
 
+// What does not fit is cut off, as on a socket.
 Result<u32> Call::place_reply(const XdrBuffer &reply, u64 &bytes_copied) const
 {
 	const ConstBytes bytes = answer.inline_bytes;
@@ -63,15 +64,13 @@ Result<u32> Call::place_reply(const XdrBuffer &reply, u64 &bytes_copied) const
 	if (answer.procedure == Procedure::error)
 		return Errno::io;
 	if (answer.procedure == Procedure::no_message)
-		return answer.placed;
-
+		return min(answer.placed, reply.length());
 	if (answer.placed == 0) {
 		// RFC 8166 section 6.1: an item that has a Write chunk must not come inline.
 		if (reply_form == ReplyForm::write_chunk &&
 		    bytes.size() > reply.head().length + reply.tail().length)
 			return Errno::io;
 
-		// What does not fit is cut off, as on a socket.
 		const u32 length = reply.write(0, bytes);
 		bytes_copied += overlap({0, length}, reply.pages()).length;
 		return length;

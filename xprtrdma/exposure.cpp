@@ -24,6 +24,8 @@ Result<> Exposure::offer_to_write(ChunkPools &pools, const XdrBuffer &reply, Ran
 	Mapping &mapping = writable_->mapping;
 
 	TRY(mapping.add(reply, range));
+	if (range.end() > reply.length())
+		TRY(mapping.add_scratch(range.end() - reply.length()));
 	TRY(mapping.map(pools.device, SHIM_FROM_DEVICE));
 	return cover(pools, mapping, Access::remote_write, segments);
 }

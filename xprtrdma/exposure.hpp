@@ -32,6 +32,7 @@ public:
 	// Transient pages, which hold the tail too, may be freed by their owner at any time.
 	Result<> offer_to_read(ChunkPools &pools, const XdrBuffer &call, Range range,
 			       bool transient_pages, Segments &segments);
+	// What the range has beyond the Reply is received and thrown away.
 	Result<> offer_to_write(ChunkPools &pools, const XdrBuffer &reply, Range range,
 				Segments &segments);
 

@@ -7,8 +7,8 @@ namespace {
 constexpr u32 reserved_calls = 4;
 // A Call has at most a Read chunk and a Write or Reply chunk.
 constexpr u32 chunks_per_call = 2;
-// The head and the tail of a Long message each take a region of their own.
-constexpr u32 extra_regions_per_chunk = 2;
+// The head, the tail and the spill of a Long message each take a region of their own.
+constexpr u32 extra_regions_per_chunk = 3;
 // An invalidation waits for earlier Sends, and so for the peer. Closing the connection does not.
 constexpr Duration fence_timeout = seconds(1);
 

@@ -1,14 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // A Call's way out. sunrpc's send lock admits one sender at a time.
+#include <rpcrdma/proto/reply_room.hpp>
+
 #include "requester.hpp"
 
 namespace rpcrdma::client {
 namespace {
 
-MessageShape shape_of(const shim_xdr &buffer, bool pages_eligible)
+// RFC 8166 section 8.2.2.3: what GSS has wrapped moves only as a whole.
+MessageShape shape_of(const RequestDescription &request, const shim_xdr &buffer, bool eligible)
 {
 	return {buffer.head_length, buffer.page_length, buffer.tail_length,
-		pages_eligible && buffer.page_length != 0};
+		eligible && !request.payload_wrapped && buffer.page_length != 0};
+}
+
+MessageShape call_shape(const RequestDescription &request)
+{
+	return shape_of(request, request.send, request.send_pages_eligible);
+}
+
+MessageShape largest_reply(const RequestDescription &request)
+{
+	MessageShape reply = shape_of(request, request.receive, request.receive_pages_eligible);
+	const u32 result =
+		largest_result({request.program, request.version, request.procedure_index});
+
+	reply.spill = max(result, reply.pages) - reply.pages;
+	return reply;
 }
 
 } // namespace
@@ -60,12 +78,8 @@ Result<> Requester::marshal(Call &call, Message &message, const RequestDescripti
 {
 	const XdrBuffer out(request.send);
 	const XdrBuffer in(request.receive);
-	// RFC 8166 section 8.2.2.3: what GSS has wrapped moves only as a whole.
-	const bool reducible = !request.payload_wrapped;
-	const CallPlan plan =
-		plan_call(shape_of(request.send, reducible && request.send_pages_eligible),
-			  shape_of(request.receive, reducible && request.receive_pages_eligible),
-			  connection_.agreement(), chunk_segments_);
+	const CallPlan plan = plan_call(call_shape(request), largest_reply(request),
+					connection_.agreement(), chunk_segments_);
 	Segments readable;
 
 	if (request.receive_pages_sparse && !in.allocate_missing_pages())

@@ -11,7 +11,7 @@ void plan_reply_side(CallPlan &plan, const MessageShape &reply, const Agreement 
 
 	if (reply.length() <= room)
 		return;
-	if (reply.pages_eligible &&
+	if (reply.pages_eligible && reply.spill == 0 &&
 	    WriteChunk::wire_size(chunk_segments) + reply.head + reply.tail <= room) {
 		// A server that predates RFC 8797 may write the padding too.
 		const u32 pad =

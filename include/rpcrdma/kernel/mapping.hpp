@@ -42,6 +42,8 @@ public:
 	// and all that is held must be added in one run.
 	Result<> add_and_hold(const XdrBuffer &buffer, Range range);
 
+	// Adds and holds new pages, for bytes that nobody will read. Sleeps.
+	Result<> add_scratch(u32 length);
 	Result<> map(const Device &device, shim_direction direction);
 	void clear();
 

@@ -34,6 +34,9 @@ struct shim_request {
 	struct shim_xdr send;
 	struct shim_xdr receive;
 	u32 xid;
+	u32 program;
+	u32 version;
+	u32 procedure_index;		/* for statistics; not the number on the wire */
 	u32 timeout_ms;
 	bool send_pages_eligible;	/* they hold one item that may be placed directly */
 	bool receive_pages_eligible;
