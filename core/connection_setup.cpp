@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // From idle to established. Each wait is bounded, and any failure cuts it short.
 #include <rpcrdma/core/connection.hpp>
+#include <rpcrdma/kernel/report.hpp>
 
 namespace rpcrdma {
 namespace {
@@ -72,7 +73,7 @@ Attempt<> Connection::dial()
 	// The connection manager reports its own timeouts; ours is the backstop.
 	constexpr Duration backstop = {2 * resolve_timeout.ms};
 
-	TRY(blame(Cause::no_resources, id_.create(network_, this)));
+	TRY(blame(Cause::no_resources, id_.create(network_, this, traffic_class())));
 	TRY(blame(Cause::address_unresolved, id_.resolve_address(peer_, resolve_timeout)));
 	TRY(lifecycle_.await_step(ConnectionState::resolving_address, backstop,
 				  Cause::address_unresolved));
@@ -147,8 +148,10 @@ Attempt<> Connection::handshake(ConnectionState state, u32 incoming_reads, u32 o
 	};
 
 	terms_.offer.encode(offer);
-	const Result<> started =
-		state == ConnectionState::connecting ? id_.connect(ours) : id_.accept(ours);
+	// On iWARP a connection has the traffic class of its listener.
+	const u8 own_class = device_.limits().iwarp ? 0 : traffic_class();
+	const Result<> started = state == ConnectionState::connecting ? id_.connect(ours)
+								      : id_.accept(ours, own_class);
 
 	// siw learns of a refusal at once, where other devices send an event.
 	if (!started && started.error() == Errno::refused)

@@ -85,8 +85,8 @@ Result<> Loopback::resolve()
 	Address address;
 
 	shim_kunit_guest_address(&address);
-	TRY(listener_.listen(shim_kunit_network(), this, address, 1));
-	TRY(client.id_.create(shim_kunit_network(), &client));
+	TRY(listener_.listen(shim_kunit_network(), this, address, 1, 0));
+	TRY(client.id_.create(shim_kunit_network(), &client, 0));
 	TRY(client.id_.resolve_address(local_address(listener_.raw()), patience));
 	TRY(client.await(SHIM_CM_ADDRESS_RESOLVED));
 	TRY(client.id_.resolve_route(patience));
@@ -111,7 +111,7 @@ Result<> Loopback::set_up()
 	TRY(client.id_.connect(request));
 	TRY(server.await(SHIM_CM_CONNECT_REQUEST));
 	TRY(server.create_queues());
-	TRY(server.id_.accept(response));
+	TRY(server.id_.accept(response, 0));
 	TRY(client.await(SHIM_CM_ESTABLISHED));
 	return server.await(SHIM_CM_ESTABLISHED);
 }

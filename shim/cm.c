@@ -94,6 +94,11 @@ void shim_cm_destroy(struct rdma_cm_id *id)
 	rdma_destroy_id(id);
 }
 
+void shim_cm_set_traffic_class(struct rdma_cm_id *id, u8 traffic_class)
+{
+	rdma_set_service_type(id, traffic_class);
+}
+
 /* nfsd binds one listener for each address family to the same port. */
 int shim_cm_listen(struct rdma_cm_id *id, const struct shim_address *address, u32 backlog)
 {
@@ -129,6 +134,43 @@ int shim_cm_accept(struct rdma_cm_id *id, const struct shim_cm_parameters *param
 	rdma_lock_handler(id);
 	error = rdma_set_ack_timeout(id, parameters->ack_timeout_exponent) ?:
 		rdma_accept(id, &converted);
+	rdma_unlock_handler(id);
+	return error;
+}
+
+static int advance_qp(struct rdma_cm_id *id, enum ib_qp_state state,
+		      const struct rdma_conn_param *parameters, u8 traffic_class)
+{
+	struct ib_qp_attr attributes = { .qp_state = state };
+	int mask, error;
+
+	error = rdma_init_qp_attr(id, &attributes, &mask);
+	if (error)
+		return error;
+	/* The mask selects those that belong to this step. */
+	attributes.ah_attr.grh.traffic_class = traffic_class;
+	attributes.max_dest_rd_atomic = parameters->responder_resources;
+	attributes.max_rd_atomic = parameters->initiator_depth;
+	return ib_modify_qp(id->qp, &attributes, mask);
+}
+
+/* rdma_accept() leaves the states of a queue pair to us if the id does not point to it. */
+int shim_cm_accept_with_class(struct rdma_cm_id *id, const struct shim_cm_parameters *parameters,
+			      u8 traffic_class)
+{
+	struct rdma_conn_param converted = kernel_parameters(parameters);
+	struct ib_qp *qp = id->qp;
+	int error;
+
+	converted.qp_num = qp->qp_num;
+	rdma_lock_handler(id);
+	error = rdma_set_ack_timeout(id, parameters->ack_timeout_exponent) ?:
+		advance_qp(id, IB_QPS_INIT, &converted, traffic_class) ?:
+		advance_qp(id, IB_QPS_RTR, &converted, traffic_class) ?:
+		advance_qp(id, IB_QPS_RTS, &converted, traffic_class);
+	id->qp = NULL;
+	error = error ?: rdma_accept(id, &converted);
+	id->qp = qp;
 	rdma_unlock_handler(id);
 	return error;
 }

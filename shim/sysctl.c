@@ -51,6 +51,7 @@ static struct ctl_table client_table[] = {
 	SETTING("rdma_slot_table_entries", client_slots),
 	SETTING("rdma_max_inline_read", client_receive_size),
 	SETTING("rdma_max_inline_write", client_send_size),
+	SETTING("rdma_traffic_class", traffic_class),
 	SETTING("rdma_inline_write_padding", write_padding),
 	SETTING("rdma_memreg_strategy", registration_strategy),
 	{

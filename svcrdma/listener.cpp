@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "listener.hpp"
 
+#include <rpcrdma/kernel/report.hpp>
+
 namespace rpcrdma::server {
 namespace {
 
@@ -36,7 +38,7 @@ Result<svc_xprt *> Listener::create(svc_serv *service, net *network, const Addre
 
 Result<> Listener::listen()
 {
-	return id_.listen(network_, this, address_, backlog);
+	return id_.listen(network_, this, address_, backlog, traffic_class());
 }
 
 // Only a listener that is bound to one address loses its device. It waits for another.

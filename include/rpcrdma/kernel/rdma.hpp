@@ -38,16 +38,21 @@ protected:
 	T *raw_ = nullptr;
 };
 
+// A traffic class of 0 leaves the choice to the port's default, or to the client.
 class CmId : public Handle<rdma_cm_id, shim_cm_destroy> {
 public:
-	Result<> create(net *network, void *connection)
+	Result<> create(net *network, void *connection, u8 traffic_class)
 	{
-		return from_errno(shim_cm_create(network, connection, &raw_));
+		TRY(from_errno(shim_cm_create(network, connection, &raw_)));
+		set_traffic_class(traffic_class);
+		return Done{};
 	}
 
-	Result<> listen(net *network, void *listener, const Address &address, u32 backlog)
+	Result<> listen(net *network, void *listener, const Address &address, u32 backlog,
+			u8 traffic_class)
 	{
 		TRY(from_errno(shim_cm_create_listener(network, listener, &raw_)));
+		set_traffic_class(traffic_class);
 		const Result<> listening = from_errno(shim_cm_listen(raw_, &address, backlog));
 
 		if (!listening)
@@ -76,12 +81,21 @@ public:
 	{
 		return from_errno(shim_cm_connect(raw_, &ours));
 	}
-	Result<> accept(const CmParameters &ours)
+	Result<> accept(const CmParameters &ours, u8 traffic_class)
 	{
-		return from_errno(shim_cm_accept(raw_, &ours));
+		return from_errno(traffic_class == 0
+					  ? shim_cm_accept(raw_, &ours)
+					  : shim_cm_accept_with_class(raw_, &ours, traffic_class));
 	}
 	void notify_first_packet() { shim_cm_notify_first_packet(raw_); }
 	void disconnect() { shim_cm_disconnect(raw_); }
+
+private:
+	void set_traffic_class(u8 traffic_class)
+	{
+		if (traffic_class != 0)
+			shim_cm_set_traffic_class(raw_, traffic_class);
+	}
 };
 
 inline Address local_address(const rdma_cm_id *id)

@@ -12,6 +12,11 @@ inline u32 current_value(const shim_setting &setting)
 	return shim_atomic_read(&setting.value);
 }
 
+inline u8 traffic_class()
+{
+	return u8(current_value(rpcrdma_settings.traffic_class));
+}
+
 inline void count(shim_counter counter, u32 amount = 1)
 {
 	shim_count(counter, amount);

@@ -67,12 +67,17 @@ extern "C" {
 int shim_cm_create(struct net *net, void *connection, struct rdma_cm_id **id);
 int shim_cm_create_listener(struct net *net, void *listener, struct rdma_cm_id **id);
 void shim_cm_destroy(struct rdma_cm_id *id);
+/* For a listener, or before the route is resolved. */
+void shim_cm_set_traffic_class(struct rdma_cm_id *id, u8 traffic_class);
 int shim_cm_listen(struct rdma_cm_id *id, const struct shim_address *address, u32 backlog);
 int shim_cm_resolve_address(struct rdma_cm_id *id, const struct shim_address *peer,
 			    u32 timeout_ms);
 int shim_cm_resolve_route(struct rdma_cm_id *id, u32 timeout_ms);
 int shim_cm_connect(struct rdma_cm_id *id, const struct shim_cm_parameters *parameters);
 int shim_cm_accept(struct rdma_cm_id *id, const struct shim_cm_parameters *parameters);
+/* Not on iWARP. Plain accepting would send with the traffic class that the client has chosen. */
+int shim_cm_accept_with_class(struct rdma_cm_id *id, const struct shim_cm_parameters *parameters,
+			      u8 traffic_class);
 void shim_cm_disconnect(struct rdma_cm_id *id);
 int shim_cm_create_qp(struct rdma_cm_id *id, struct ib_pd *pd, struct ib_cq *cq,
 		      const struct shim_qp_shape *shape, struct ib_qp **qp);

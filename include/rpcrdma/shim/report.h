@@ -26,6 +26,7 @@ struct shim_settings {
 	struct shim_setting client_send_size;
 	struct shim_setting server_credits;
 	struct shim_setting server_message_size;
+	struct shim_setting traffic_class;
 	/* Accepted for the sake of existing configurations, and without effect. */
 	struct shim_setting write_padding;
 	struct shim_setting registration_strategy;
