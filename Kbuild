@@ -4,13 +4,14 @@ proto-parts := $(addprefix core/proto/,header.o private_data.o call_plan.o read_
 	reply_plan.o queue_plan.o)
 core-parts := $(addprefix core/,xdr_buffer.o mapping.o memory_region.o dma_buffer.o \
 	registration.o message.o send_queue.o receive_queue.o lifecycle.o failure.o connection.o \
-	connection_setup.o connection_poll.o connection_teardown.o settings.o)
+	connection_setup.o connection_poll.o connection_teardown.o connection_status.o settings.o \
+	line.o trail.o event.o journal.o record.o)
 client-parts := $(addprefix xprtrdma/,call.o exposure.o requester.o send.o reply.o \
 	backchannel.o client.o entry.o)
 server-parts := $(addprefix svcrdma/,listener.o server.o receive.o pull.o push.o reply.o \
 	backchannel.o entry.o)
 shim-parts := $(addprefix shim/,module.o memory.o sync.o verbs.o cm.o xprt.o rpc.o svc.o \
-	sysctl.o log.o)
+	sysctl.o log.o proc.o trace.o)
 cxx-parts := $(proto-parts) $(core-parts) $(client-parts) $(server-parts)
 
 obj-m := rpcrdma.o
@@ -21,6 +22,7 @@ include $(src)/kunit/Kbuild.include
 endif
 
 ccflags-y := -I$(src)/include
+CFLAGS_shim/trace.o := -I$(src)/shim
 ldflags-y := -T $(src)/scripts/fold-sections.lds
 
 ifeq ($(RPCRDMA_KNOBS),1)

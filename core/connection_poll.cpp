@@ -40,16 +40,12 @@ u32 Connection::reap()
 	return completions.size();
 }
 
-// Of a failed completion only the id and the status mean anything. Its memory stays where it is
-// until the teardown releases everything at once.
 void Connection::handle(const Completion &completion)
 {
 	if (completion.id == marker_id) [[unlikely]] {
 		markers_out_--;
 	} else if (completion.status != SHIM_WC_SUCCESS) [[unlikely]] {
-		const bool flushed = completion.status == SHIM_WC_FLUSHED;
-
-		fail({flushed ? Cause::flushed : Cause::completion_failed, int(completion.status)});
+		note_failed(completion);
 	} else if (completion.id == ReceiveQueue::work_id) {
 		if (heard_.read() == 0)
 			heard_.exchange(1);
@@ -57,6 +53,24 @@ void Connection::handle(const Completion &completion)
 	} else {
 		sends_.complete(completion.id);
 	}
+}
+
+// Only the id and the status mean anything. The request's memory stays where it is until the
+// teardown releases everything at once.
+void Connection::note_failed(const Completion &completion)
+{
+	if (completion.status == SHIM_WC_FLUSHED) {
+		evidence_.flushed++;
+		return fail({Cause::flushed});
+	}
+	if (evidence_.requests.empty()) {
+		evidence_.vendor_error = completion.vendor_error;
+		if (completion.id == ReceiveQueue::work_id)
+			evidence_.requests.push({.length = terms_.offer.receive_size});
+		else
+			evidence_.requests = sends_.trail_up_to(completion.id);
+	}
+	fail({Cause::completion_failed, int(completion.status)});
 }
 
 void Connection::tick()

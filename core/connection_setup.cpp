@@ -38,7 +38,7 @@ void Connection::connect(net *network, const Address &peer, const Terms &terms, 
 void Connection::accept(rdma_cm_id *id, const CmParameters &request, const Terms &terms)
 {
 	id_.adopt(id, this);
-	peer_ = peer_address(id);
+	record_.locate(id_);
 	terms_ = terms;
 	note_peer(request);
 	lifecycle_.begin(ConnectionEvent::accept);
@@ -77,6 +77,7 @@ Attempt<> Connection::dial()
 	TRY(blame(Cause::address_unresolved, id_.resolve_address(peer_, resolve_timeout)));
 	TRY(lifecycle_.await_step(ConnectionState::resolving_address, backstop,
 				  Cause::address_unresolved));
+	record_.locate(id_);
 	TRY(blame(Cause::route_unresolved, id_.resolve_route(resolve_timeout)));
 	TRY(lifecycle_.await_step(ConnectionState::resolving_route, backstop,
 				  Cause::route_unresolved));
@@ -172,6 +173,7 @@ Attempt<> Connection::start()
 				 Message::pool_reserve, message_limit)));
 
 	last_heard_ = last_progress_ = last_trim_ = now();
+	record_.on_up();
 	gate_.open();
 	role_.on_established();
 	poll_.queue();

@@ -11,6 +11,7 @@ void Connection::tear_down()
 	setup_.flush();
 	const bool was_established = gate_.is_open();
 
+	const bool peer_may_leave = role_.peer_may_leave();
 	role_.on_closing(was_established);
 	if (was_established) {
 		gate_.close();
@@ -22,13 +23,12 @@ void Connection::tear_down()
 		id_.disconnect();
 		drain();
 	}
+	const Failure failure = lifecycle_.await_cause();
+	const bool expected = failure.cause == Cause::closed_locally ||
+			      (failure.cause == Cause::peer_disconnected && peer_may_leave);
+	record_.on_down(was_established, failure, expected, std::exchange(evidence_, {}));
+
 	release_resources();
-
-	const Failure failure = lifecycle_.first_failure();
-	if (was_established || failure.cause != last_reported_)
-		log_failure(peer_, was_established, failure);
-	last_reported_ = was_established ? Cause::none : failure.cause;
-
 	lifecycle_.finish();
 	role_.on_closed(was_established, failure);
 }

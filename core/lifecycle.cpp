@@ -5,6 +5,9 @@ namespace rpcrdma {
 
 namespace {
 
+// The connection manager and the device report through work queues of their own.
+constexpr Duration cause_patience = milliseconds(100);
+
 // What follows from an error can be reported before the error itself is.
 bool explains(Cause later, Cause recorded)
 {
@@ -15,56 +18,72 @@ bool explains(Cause later, Cause recorded)
 
 } // namespace
 
+bool Lifecycle::Life::apply(ConnectionEvent event)
+{
+	if (!machine.apply(event))
+		return false;
+	since = now();
+	return true;
+}
+
 // Queues under the lock, so that a teardown always finds the setup to wait for.
 void Lifecycle::begin(ConnectionEvent event)
 {
-	record_.with([&](Record &record) {
-		if (!check(record.machine.apply(event)))
+	life_.with([&](Life &life) {
+		if (!check(life.apply(event)))
 			return;
-		record.failure = {};
+		life.failure = {};
 		setup_.queue();
 	});
 }
 
 void Lifecycle::advance(ConnectionEvent event)
 {
-	record_.with([&](Record &record) { record.machine.apply(event); });
+	life_.with([&](Life &life) { life.apply(event); });
 	changed_.wake();
 }
 
 void Lifecycle::fail(Failure failure)
 {
-	record_.with([&](Record &record) { fail_locked(record, failure); });
+	life_.with([&](Life &life) { fail_locked(life, failure); });
 }
 
-void Lifecycle::fail_locked(Record &record, Failure failure)
+void Lifecycle::fail_locked(Life &life, Failure failure)
 {
-	if (record.machine.apply(ConnectionEvent::failed)) {
-		record.failure = failure;
+	if (life.apply(ConnectionEvent::failed)) {
+		life.failure = failure;
 		changed_.wake();
 		teardown_.queue();
-	} else if (explains(failure.cause, record.failure.cause)) {
-		record.failure = failure;
+	} else if (explains(failure.cause, life.failure.cause)) {
+		life.failure = failure;
+		changed_.wake();
 	}
 }
 
 void Lifecycle::finish()
 {
-	record_.with([](Record &record) {
-		check(record.machine.apply(ConnectionEvent::released));
-		record.lives_ended++;
+	life_.with([](Life &life) {
+		check(life.apply(ConnectionEvent::released));
+		life.lives_ended++;
 	});
 	changed_.wake();
 }
 
-ConnectionState Lifecycle::state()
+Lifecycle::Phase Lifecycle::phase()
 {
-	return record_.with([](Record &record) { return record.machine.state(); });
+	return life_.with([](Life &life) { return Phase{life.machine.state(), life.since}; });
 }
 
 Failure Lifecycle::first_failure()
 {
-	return record_.with([](Record &record) { return record.failure; });
+	return life_.with([](Life &life) { return life.failure; });
+}
+
+Failure Lifecycle::await_cause()
+{
+	changed_.wait_for(cause_patience,
+			  [this] { return first_failure().cause != Cause::flushed; });
+	return first_failure();
 }
 
 Attempt<> Lifecycle::await_step(ConnectionState from, Duration timeout, Cause if_late)
@@ -79,15 +98,13 @@ Attempt<> Lifecycle::await_step(ConnectionState from, Duration timeout, Cause if
 // Counts lives and does not watch for the idle state, which a reconnect may already have left.
 void Lifecycle::fail_and_wait(Failure failure)
 {
-	const u32 lives = record_.with([&](Record &record) {
-		fail_locked(record, failure);
-		return record.lives_ended +
-		       (record.machine.state() == ConnectionState::idle ? 0 : 1);
+	const u32 lives = life_.with([&](Life &life) {
+		fail_locked(life, failure);
+		return life.lives_ended + (life.machine.state() == ConnectionState::idle ? 0 : 1);
 	});
 
-	changed_.wait([&] {
-		return record_.with([&](Record &record) { return record.lives_ended >= lives; });
-	});
+	changed_.wait(
+		[&] { return life_.with([&](Life &life) { return life.lives_ended >= lives; }); });
 }
 
 } // namespace rpcrdma

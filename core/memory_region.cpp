@@ -52,7 +52,7 @@ SendRequest MemoryRegion::registration() const
 	SendRequest request{};
 
 	request.opcode = SHIM_OP_REGISTER;
-	request.region = {raw_, region_.remote_key, u32(access_)};
+	request.region = {raw_, region_.remote_key, u32(access_), region_.length};
 	return request;
 }
 

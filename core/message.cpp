@@ -9,8 +9,9 @@ Result<> Message::init(const Recipe &recipe)
 	return buffer_.init(*recipe.registry, recipe.size, SHIM_TO_DEVICE);
 }
 
-XdrWriter Message::compose()
+XdrWriter Message::compose(Xid xid)
 {
+	xid_ = xid;
 	registrations_ = {};
 	key_to_invalidate_.reset();
 	awaited_ = false;
@@ -27,7 +28,7 @@ Result<ConstBytes> Message::seal(const XdrWriter &writer)
 
 Result<> Message::compose_short(Xid xid, Credits credits, const XdrBuffer &rpc_message)
 {
-	XdrWriter writer = compose();
+	XdrWriter writer = compose(xid);
 
 	encode_short_header(writer, xid, credits);
 	append(writer, rpc_message, {0, rpc_message.length()});
@@ -37,7 +38,7 @@ Result<> Message::compose_short(Xid xid, Credits credits, const XdrBuffer &rpc_m
 
 void Message::compose_error(const Rejection &rejection, Credits credits)
 {
-	XdrWriter writer = compose();
+	XdrWriter writer = compose(rejection.xid);
 
 	encode_error(writer, rejection, credits);
 	length_ = writer.length();

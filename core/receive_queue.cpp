@@ -8,8 +8,9 @@ void ReceiveQueue::open(const Recipe &recipe, u32 depth)
 	recipe_ = recipe;
 	depth_ = depth;
 	provided_ = 0;
-	books_.with([](Books &books) {
+	books_.with([&](Books &books) {
 		check(books.owned == 0);
+		books.memory_each = recipe.kind.size + recipe.buffer_size;
 		books.target = 0;
 		books.stopped = false;
 	});
@@ -54,9 +55,14 @@ u32 ReceiveQueue::add_buffers(u32 count)
 
 Receive &ReceiveQueue::complete(const Completion &completion)
 {
+	const Instant time = now();
 	u32 loan = 0;
 	Receive &receive = *books_.with([&](Books &books) {
 		Receive *oldest = books.posted.pop_front();
+
+		oldest->arrival_ = time;
+		books.held.push_back(*oldest);
+		books.bytes += completion.length;
 
 		// Only a peer that ignores its credits gets this far.
 		if (--books.posted_count == 0 && !books.stopped) {
@@ -80,6 +86,7 @@ Receive &ReceiveQueue::complete(const Completion &completion)
 void ReceiveQueue::recycle(Receive &receive)
 {
 	const bool kept = books_.with([&](Books &books) {
+		books.held.remove(receive);
 		if (books.stopped || books.owned > books.target) {
 			books.owned--;
 			return false;
@@ -116,6 +123,17 @@ void ReceiveQueue::post_idle(Books &books)
 			lifecycle_.fail({Cause::post_failed, int(posted.error())});
 		}
 	}
+}
+
+ReceiveQueue::Usage ReceiveQueue::usage()
+{
+	return books_.with([](Books &books) {
+		const Receive *oldest = books.held.front();
+
+		return Usage{books.owned - books.posted_count - books.idle_count,
+			     oldest ? std::optional(oldest->arrival_) : std::nullopt, books.bytes,
+			     u64(books.owned) * books.memory_each};
+	});
 }
 
 void ReceiveQueue::stop()

@@ -80,8 +80,10 @@ void SendQueue::submit(Operation &first, Operation *second)
 		if (second)
 			books.waiting.push_back(*second);
 		post_waiting(books);
-		if (!books.waiting.empty() && !books.stopped)
+		if (!books.waiting.empty() && !books.stopped) {
+			books.usage.stalls++;
 			count(SHIM_COUNT_SEND_QUEUE_FULL);
+		}
 	});
 }
 
@@ -123,7 +125,7 @@ void SendQueue::fill_batch(Books &books)
 {
 	Batch &batch = books.batch;
 
-	while (!books.waiting.empty() && batch.has_room() && books.waiting.front()->emit(batch)) {
+	while (!books.waiting.empty() && batch.has_room() && emit_first(books)) {
 		Operation &operation = *books.waiting.pop_front();
 
 		operation.last_id_ = batch.last_id();
@@ -134,6 +136,25 @@ void SendQueue::fill_batch(Books &books)
 	// A full queue must hold a signalled request, or nothing would ever make room.
 	if (batch.last_id() - books.last_signalled >= books.depth / 2)
 		signal_last(books);
+}
+
+bool SendQueue::emit_first(Books &books)
+{
+	Batch &batch = books.batch;
+	Operation &operation = *books.waiting.front();
+	const u32 first = batch.size();
+	const bool finished = operation.emit(batch);
+
+	for (const SendRequest &request : Span(batch.requests_, batch.size()).after(first)) {
+		const PostedRequest posted = PostedRequest::of(request, operation.xid_);
+
+		books.trail.note(request.id, posted);
+		if (request.opcode == SHIM_OP_READ)
+			books.usage.bytes_read += posted.length;
+		else if (request.opcode != SHIM_OP_REGISTER)
+			books.usage.bytes_sent += posted.length;
+	}
+	return finished;
 }
 
 void SendQueue::signal_last(Books &books)
@@ -151,6 +172,16 @@ bool SendQueue::made_no_progress()
 
 		return std::exchange(books.awaited_at_last_look, awaited) == awaited && due;
 	});
+}
+
+SendQueue::Usage SendQueue::usage()
+{
+	return books_.with([](Books &books) { return books.usage; });
+}
+
+Trail::Excerpt SendQueue::trail_up_to(u64 id)
+{
+	return books_.with([id](Books &books) { return books.trail.up_to(id); });
 }
 
 void SendQueue::stop()

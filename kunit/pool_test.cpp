@@ -84,7 +84,7 @@ private:
 void reserve_serves_when_nothing_can_be_made(Stock &stock)
 {
 	EXPECT_EQ(stock.alive(), reserve);
-	EXPECT_EQ(stock.pool.in_use(), 0);
+	EXPECT_EQ(stock.pool.usage().in_use, 0);
 	stock.census.capacity = 0;
 	EXPECT_EQ(stock.take(limit), reserve);
 }
@@ -93,7 +93,7 @@ void grows_up_to_its_limit(Stock &stock)
 {
 	EXPECT_EQ(stock.take(limit + 1), limit);
 	EXPECT_ERROR(stock.pool.take(), Errno::no_memory);
-	EXPECT_EQ(stock.pool.in_use(), limit);
+	EXPECT_EQ(stock.pool.usage().in_use, limit);
 	EXPECT_EQ(stock.alive(), limit);
 }
 
@@ -102,7 +102,7 @@ void warm_pool_makes_nothing(Stock &stock)
 	for (u32 round = 0; round < 3; round++) {
 		EXPECT_EQ(stock.take(5), 5);
 		stock.put_all();
-		EXPECT_EQ(stock.pool.ever_made(), 5);
+		EXPECT_EQ(stock.pool.usage().ever_made, 5);
 	}
 }
 
@@ -125,8 +125,8 @@ void failed_growth_is_not_counted(Stock &stock)
 	EXPECT_EQ(stock.take(3), 3);
 	for (u32 attempt = 0; attempt < limit; attempt++)
 		EXPECT_ERROR(stock.pool.take(), Errno::no_memory);
-	EXPECT_EQ(stock.pool.in_use(), 3);
-	EXPECT_EQ(stock.pool.ever_made(), 3);
+	EXPECT_EQ(stock.pool.usage().in_use, 3);
+	EXPECT_EQ(stock.pool.usage().ever_made, 3);
 
 	stock.census.capacity = limit;
 	EXPECT_EQ(stock.take(limit), limit - 3);
@@ -176,7 +176,7 @@ void failed_opening_leaves_nothing(Stock &stock)
 	EXPECT_ERROR(stock.pool.open({&stock.census}, 4, limit), Errno::io);
 	stock.pool.close();
 	EXPECT_EQ(stock.alive(), 0);
-	EXPECT_EQ(stock.pool.in_use(), 0);
+	EXPECT_EQ(stock.pool.usage().in_use, 0);
 }
 
 void two_threads_never_share_an_item(Stock &stock)
@@ -195,7 +195,7 @@ void two_threads_never_share_an_item(Stock &stock)
 		}
 	});
 	EXPECT_EQ(exclusive_uses.read(), 2 * rounds);
-	EXPECT_EQ(stock.pool.in_use(), 0);
+	EXPECT_EQ(stock.pool.usage().in_use, 0);
 }
 
 } // namespace

@@ -25,7 +25,9 @@ ASSERT_SAME_VALUE(SHIM_QUEUE_ACCESS_ERROR, IB_EVENT_QP_ACCESS_ERR);
 ASSERT_SAME_VALUE(SHIM_QUEUE_FIRST_PACKET, IB_EVENT_COMM_EST);
 ASSERT_SAME_VALUE(SHIM_QUEUE_MIGRATION_ERROR, IB_EVENT_PATH_MIG_ERR);
 ASSERT_SAME_VALUE(SHIM_QUEUE_DEVICE_FATAL, IB_EVENT_DEVICE_FATAL);
+ASSERT_SAME_VALUE(SHIM_REJECT_NO_SERVICE, IB_CM_REJ_INVALID_SERVICE_ID);
 ASSERT_SAME_VALUE(SHIM_REJECT_STALE, IB_CM_REJ_STALE_CONN);
+ASSERT_SAME_VALUE(SHIM_DEVICE_NAME_SIZE, IB_DEVICE_NAME_MAX);
 
 static struct shim_cm_event describe_event(const struct rdma_cm_event *event)
 {
@@ -222,6 +224,11 @@ void shim_cm_notify_first_packet(struct rdma_cm_id *id)
 struct ib_device *shim_cm_device(const struct rdma_cm_id *id)
 {
 	return id->device;
+}
+
+const char *shim_cm_device_name(const struct rdma_cm_id *id)
+{
+	return id->device ? id->device->name : NULL;
 }
 
 void shim_cm_device_limits(const struct rdma_cm_id *id, struct shim_device_limits *limits)

@@ -5,7 +5,7 @@
 
 #include <linux/build_bug.h>
 #include <linux/err.h>
-#include <linux/socket.h>
+#include <linux/in6.h>
 #include <linux/sunrpc/xdr.h>
 
 #include <rpcrdma/shim/types.h>
@@ -13,7 +13,7 @@
 struct ib_event;
 struct svc_xprt;
 
-static_assert(sizeof(struct shim_address) == sizeof(struct sockaddr_storage));
+static_assert(sizeof(struct shim_address) >= sizeof(struct sockaddr_in6));
 
 #define ASSERT_SAME_VALUE(ours, theirs) static_assert((int)(ours) == (int)(theirs))
 
@@ -33,6 +33,8 @@ static inline void describe_xdr(const struct xdr_buf *buffer, struct shim_xdr *d
 void shim_forward_queue_event(struct ib_event *event, void *connection);
 void *shim_svc_owner(struct svc_xprt *xprt);
 
+int shim_proc_init(void);
+void shim_proc_exit(void);
 int shim_sync_init(void);
 void shim_sync_exit(void);
 int shim_sysctl_init(void);

@@ -3,6 +3,7 @@
 #include <linux/errno.h>
 #include <linux/kbuild.h>
 #include <linux/nfs4.h>
+#include <linux/scatterlist.h>
 #include <linux/spinlock.h>
 #include <linux/sunrpc/xprt.h>
 #include <linux/wait.h>
@@ -16,6 +17,7 @@ static void __used layout(void)
 	DEFINE(LAYOUT_LOCK_KEY_SIZE, sizeof(struct lock_class_key));
 	DEFINE(LAYOUT_WAITQUEUE_SIZE, sizeof(wait_queue_head_t));
 	DEFINE(LAYOUT_WORK_SIZE, sizeof(struct delayed_work));
+	DEFINE(LAYOUT_SG_ENTRY_SIZE, sizeof(struct scatterlist));
 	DEFINE(LAYOUT_REQUEST_SIZE, sizeof(struct rpc_rqst));
 
 	DEFINE(LAYOUT_NFS4_GETACL, NFSPROC4_CLNT_GETACL);
@@ -25,10 +27,12 @@ static void __used layout(void)
 	DEFINE(LAYOUT_EAGAIN, EAGAIN);
 	DEFINE(LAYOUT_EBADSLT, EBADSLT);
 	DEFINE(LAYOUT_ECONNREFUSED, ECONNREFUSED);
+	DEFINE(LAYOUT_EHOSTUNREACH, EHOSTUNREACH);
 	DEFINE(LAYOUT_EIO, EIO);
 	DEFINE(LAYOUT_EMSGSIZE, EMSGSIZE);
 	DEFINE(LAYOUT_ENETUNREACH, ENETUNREACH);
 	DEFINE(LAYOUT_ENOBUFS, ENOBUFS);
+	DEFINE(LAYOUT_ENODEV, ENODEV);
 	DEFINE(LAYOUT_ENOMEM, ENOMEM);
 	DEFINE(LAYOUT_ENOTCONN, ENOTCONN);
 	DEFINE(LAYOUT_EPROTO, EPROTO);

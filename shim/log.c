@@ -4,19 +4,34 @@
 #include <linux/bug.h>
 #include <linux/printk.h>
 #include <linux/ratelimit.h>
-
+#include <linux/sunrpc/addr.h>
 #include <rpcrdma/shim/report.h>
 
-void shim_log_peer(const struct shim_address *peer, const char *event, const char *cause,
-		   const char *detail, int code)
+void shim_log(const char *line)
 {
-	if (detail)
-		pr_notice_ratelimited("%pISpc: %s: %s (%s)\n", peer, event, cause, detail);
-	else
-		pr_notice_ratelimited("%pISpc: %s: %s (code %d)\n", peer, event, cause, code);
+	static DEFINE_RATELIMIT_STATE(storm, 5 * HZ, 100);
+
+	if (__ratelimit(&storm))
+		pr_notice("%s\n", line);
 }
 
 void shim_report_bug(const char *file, u32 line)
 {
 	WARN_ONCE(1, pr_fmt("broken invariant at %s:%u\n"), file, line);
+}
+
+bool shim_address_text(const struct shim_address *address, char *text)
+{
+	snprintf(text, SHIM_ADDRESS_TEXT_SIZE, "%pISpc", address);
+	return ((const struct sockaddr *)address)->sa_family != AF_UNSPEC;
+}
+
+bool shim_address_same_host(const struct shim_address *a, const struct shim_address *b)
+{
+	return rpc_cmp_addr((const struct sockaddr *)a, (const struct sockaddr *)b);
+}
+
+u16 shim_address_port(const struct shim_address *address)
+{
+	return rpc_get_port((const struct sockaddr *)address);
 }

@@ -8,9 +8,12 @@ static int __init rpcrdma_init(void)
 {
 	int error;
 
-	error = shim_sync_init();
+	error = shim_proc_init();
 	if (error)
 		return error;
+	error = shim_sync_init();
+	if (error)
+		goto undo_proc;
 	error = shim_sysctl_init();
 	if (error)
 		goto undo_sync;
@@ -28,6 +31,8 @@ undo_sysctl:
 	shim_sysctl_exit();
 undo_sync:
 	shim_sync_exit();
+undo_proc:
+	shim_proc_exit();
 	return error;
 }
 
@@ -37,6 +42,7 @@ static void __exit rpcrdma_exit(void)
 	shim_svc_exit();
 	shim_sysctl_exit();
 	shim_sync_exit();
+	shim_proc_exit();
 }
 
 module_init(rpcrdma_init);

@@ -29,6 +29,11 @@ void shim_xprt_address(const struct rpc_xprt *xprt, struct shim_address *address
 	memcpy(address, &xprt->addr, sizeof(*address));
 }
 
+u32 shim_xprt_id(const struct rpc_xprt *xprt)
+{
+	return xprt->id;
+}
+
 bool shim_xprt_carries_swap(const struct rpc_xprt *xprt)
 {
 	return atomic_read(&xprt->swapper) > 0;

@@ -3,6 +3,7 @@
 #include <linux/cpumask.h>
 #include <linux/delay.h>
 #include <linux/jiffies.h>
+#include <linux/ktime.h>
 #include <linux/random.h>
 #include <linux/sched.h>
 #include <linux/spinlock.h>
@@ -105,6 +106,11 @@ void shim_work_cancel(struct delayed_work *work)
 u64 shim_now_ms(void)
 {
 	return jiffies64_to_msecs(get_jiffies_64());
+}
+
+u64 shim_wall_clock_ms(void)
+{
+	return ktime_to_ms(ktime_get_real());
 }
 
 void shim_sleep_ms(u32 ms)

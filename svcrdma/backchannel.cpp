@@ -69,6 +69,7 @@ Result<> CallbackSender::send(RpcRequest request)
 		return Done{};
 	}
 	request.mark_sent();
+	connection.trace(shim_trace_svcrdma_cb_call, Xid(call.xid), (*message)->length());
 	connection.sends().submit(**message);
 	return Done{};
 }

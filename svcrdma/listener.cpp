@@ -28,6 +28,7 @@ Result<svc_xprt *> Listener::create(svc_serv *service, net *network, const Addre
 		listener->free();
 		return created.error();
 	}
+	listener->record_.open(network, Side::listener);
 	if (const Result<> listening = listener->listen(); !listening) {
 		listener->detach();
 		transport.discard();
@@ -36,9 +37,26 @@ Result<svc_xprt *> Listener::create(svc_serv *service, net *network, const Addre
 	return transport.raw();
 }
 
+void Listener::print_status(Line &line)
+{
+	line.field("state", lost_to_.read() == 0 ? "listening" : "idle");
+	line.field("state_ms", now().since(since_).ms);
+}
+
+// The cause is cleared first, since the new id may lose its device at once.
 Result<> Listener::listen()
 {
-	return id_.listen(network_, this, address_, backlog, traffic_class());
+	const u32 cause = lost_to_.exchange(0);
+	const Result<> listening = id_.listen(network_, this, address_, backlog, traffic_class());
+
+	if (!listening) {
+		lost_to_.exchange(cause);
+		return listening;
+	}
+	since_ = now();
+	record_.locate(id_);
+	record_.on_up();
+	return Done{};
 }
 
 // Only a listener that is bound to one address loses its device. It waits for another.
@@ -46,7 +64,11 @@ void Listener::listen_again()
 {
 	if (detached_.read() != 0)
 		return;
-	id_.destroy();
+	if (id_) {
+		since_ = now();
+		record_.on_down(true, {Cause(lost_to_.read())}, false);
+		id_.destroy();
+	}
 	if (!listen())
 		relisten_.queue(relisten_interval);
 }
@@ -56,8 +78,10 @@ void Listener::detach()
 {
 	detached_.exchange(1);
 	relisten_.cancel();
+	record_.on_down(bool(id_), {Cause::closed_locally}, true);
 	id_.destroy();
 	relisten_.cancel();
+	record_.close();
 	while (Server *server = next_arrival())
 		server->discard();
 }
@@ -70,19 +94,29 @@ void Listener::free()
 
 Result<> Listener::on_cm_event(rdma_cm_id *id, const CmEvent &event)
 {
-	if (event.type == SHIM_CM_CONNECT_REQUEST)
-		return on_request(id, event.parameters);
-	if (event.type == SHIM_CM_DEVICE_REMOVAL || event.type == SHIM_CM_ADDRESS_CHANGE)
+	if (event.type == SHIM_CM_CONNECT_REQUEST) {
+		const Attempt<> taken = on_request(id, event.parameters);
+
+		if (!taken) {
+			record_.on_refused(id, taken.error());
+			return Errno::refused;
+		}
+	} else if (event.type == SHIM_CM_DEVICE_REMOVAL || event.type == SHIM_CM_ADDRESS_CHANGE) {
+		lost_to_.exchange(u32(event.type == SHIM_CM_DEVICE_REMOVAL
+					      ? Cause::device_removed
+					      : Cause::address_changed));
 		relisten_.queue();
+	}
 	return Done{};
 }
 
-Result<> Listener::on_request(rdma_cm_id *id, const CmParameters &request)
+Attempt<> Listener::on_request(rdma_cm_id *id, const CmParameters &request)
 {
 	if (arrivals_.with([](Arrivals &arrivals) { return arrivals.count >= backlog; }))
-		return Errno::refused;
+		return Failure{Cause::backlog_full};
 
-	Server *server = TRY(Server::accept(transport_, max_message_, id, request));
+	Server *server = TRY(blame(Cause::no_resources, Server::accept(transport_, network_,
+								       max_message_, id, request)));
 	arrivals_.with([&](Arrivals &arrivals) {
 		arrivals.servers.push_back(*server);
 		arrivals.count++;

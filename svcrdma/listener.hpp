@@ -6,7 +6,7 @@
 
 namespace rpcrdma::server {
 
-class Listener {
+class Listener final : Subject {
 public:
 	Listener(net *network, const Address &address, u32 max_message);
 
@@ -26,9 +26,10 @@ private:
 		u32 count = 0;
 	};
 
+	void print_status(Line &line) override;
 	Result<> listen();
 	void listen_again();
-	Result<> on_request(rdma_cm_id *id, const CmParameters &request);
+	Attempt<> on_request(rdma_cm_id *id, const CmParameters &request);
 	Server *next_arrival();
 
 	net *network_;
@@ -36,6 +37,9 @@ private:
 	u32 max_message_;
 	SvcTransport transport_;
 	CmId id_;
+	Record record_{*this};
+	Atomic lost_to_; // the Cause for which it does not listen
+	Instant since_;
 	Work relisten_;
 	Atomic detached_;
 	Locked<Arrivals> arrivals_;

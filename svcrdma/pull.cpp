@@ -11,26 +11,35 @@ Pull::~Pull()
 {
 	for (Page *page : pages_.span().first(page_count_))
 		put_page(page);
+	pages_held_->subtract(page_count_);
 }
 
 Result<> Pull::init(const Recipe &recipe)
 {
 	server_ = recipe.server;
 	connection_ = recipe.connection;
+	pages_held_ = recipe.pages_held;
 	awaited_ = true;
 	TRY(pages_.allocate(recipe.max_pages));
 	return mapping_.init(recipe.max_pages);
+}
+
+u32 Pull::extra_memory(const Recipe &recipe)
+{
+	return recipe.max_pages * sizeof(Page *) + Mapping::memory_for(recipe.max_pages);
 }
 
 void Pull::plan(Request &request, const ReadLayout &layout)
 {
 	request_ = &request;
 	layout_ = layout;
+	xid_ = request.header.xid;
 }
 
 void Pull::take_pages(SvcThread thread)
 {
 	thread.give_pages(pages_.span().first(pages_needed()).after(page_count_));
+	pages_held_->add(pages_needed() - page_count_);
 	page_count_ = pages_needed();
 }
 
@@ -49,6 +58,7 @@ Result<> Pull::start()
 	reads_ = ReadWalk(layout_, request_->header.reads);
 	cursor_ = Mapping::Cursor(mapping_);
 	regions_ = registration_.walk();
+	connection_->trace(shim_trace_svcrdma_post_read, xid_, layout_.sink_length());
 	count(SHIM_COUNT_READS, request_->header.reads.size());
 	connection_->sends().submit(*this);
 	return Done{};
@@ -110,6 +120,7 @@ void Pull::retire(Outcome outcome)
 	reclaim_sink();
 	if (outcome == Outcome::flushed)
 		return server_->release(*request_);
+	connection_->trace(shim_trace_svcrdma_wc_read, xid_, layout_.sink_length());
 	layout_.for_each_gap(request_->header.payload,
 			     [this](u32 offset, ConstBytes bytes) { sink().write(offset, bytes); });
 	server_->on_pulled(*request_);

@@ -17,11 +17,13 @@ public:
 	struct Recipe {
 		Server *server;
 		Connection *connection;
+		Atomic *pages_held; // by all Pulls of the connection
 		u32 max_pages;
 	};
 
 	~Pull();
 	Result<> init(const Recipe &recipe);
+	static u32 extra_memory(const Recipe &recipe);
 
 	void plan(Request &request, const ReadLayout &layout);
 	bool lacks_pages() const { return page_count_ < pages_needed(); }
@@ -47,6 +49,7 @@ private:
 
 	Server *server_ = nullptr;
 	Connection *connection_ = nullptr;
+	Atomic *pages_held_ = nullptr;
 	Array<Page *> pages_;
 	u32 page_count_ = 0;
 

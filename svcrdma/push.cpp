@@ -26,6 +26,9 @@ Result<> Push::prepare(const ReplyPlan &plan, const XdrBuffer &reply, ConstBytes
 	}
 	cursor_ = Mapping::Cursor(mapping_);
 	writes_ = WriteWalk(*header);
+	xid_ = header->xid;
+	connection_->trace(shim_trace_svcrdma_post_write, xid_,
+			   reply.length() - (plan.is_long() ? 0 : plan.remainder_length()));
 	return Done{};
 }
 

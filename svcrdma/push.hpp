@@ -16,6 +16,10 @@ public:
 	};
 
 	Result<> init(const Recipe &recipe);
+	static u32 extra_memory(const Recipe &recipe)
+	{
+		return Mapping::memory_for(recipe.max_pages);
+	}
 
 	// The message is the sealed Send of this plan, whose header says where the bytes go.
 	Result<> prepare(const ReplyPlan &plan, const XdrBuffer &reply, ConstBytes message);

@@ -24,8 +24,10 @@ void Server::on_receive(Receive &receive)
 	const Result<Header, Rejection> header = decode_header(request.message());
 
 	count(SHIM_COUNT_RECEIVES);
-	if (!header && !header.error().answer)
+	if (!header && !header.error().answer) {
+		connection_.record().on_rpc_failed(Cause::malformed_message, header.error().xid);
 		return release(request);
+	}
 	if (header &&
 	    (header->procedure == Procedure::error || header->carries(Direction::reply))) {
 		on_callback_reply(*header);
@@ -34,12 +36,15 @@ void Server::on_receive(Receive &receive)
 
 	request.header = header.value_or({});
 	request.items.clear();
-	request.rejection.reset();
+	request.refusal.reset();
 	if (!header)
-		request.rejection = header.error();
+		request.refusal = {header.error(), Cause::malformed_message};
 	else if (reply_header_size(*header) > connection_.agreement().send_threshold ||
 		 overruns_gss_token(*header))
-		request.rejection = Rejection::bad_chunk(header->xid);
+		request.refusal = request.bad_chunk(Cause::chunks_unusable);
+	if (header)
+		connection_.trace(shim_trace_svcrdma_decode_rqst, header->xid,
+				  request.message().size());
 	waiting_.push_back(request);
 }
 
@@ -53,6 +58,7 @@ void Server::on_callback_reply(const Header &header)
 
 	if (!sender)
 		return;
+	connection_.trace(shim_trace_svcrdma_cb_reply, header.xid, header.payload.size());
 	deliver_callback_reply(sender, header);
 	sender.put();
 }
@@ -61,7 +67,7 @@ void Server::on_callback_reply(const Header &header)
 void Server::on_batch_end()
 {
 	if (!admit_waiting()) {
-		starved_.exchange(1);
+		stalls_ += starved_.exchange(1) == 0 ? 1 : 0;
 		if (!admit_waiting())
 			return;
 	}
@@ -95,8 +101,8 @@ Result<> Server::admit(Request &request)
 
 	if (!request.reply_message)
 		request.reply_message = TRY(connection_.messages().take());
-	if (request.rejection) {
-		send_error(request, *request.rejection);
+	if (request.refusal) {
+		send_error(request, *request.refusal);
 		return Done{};
 	}
 	if (!request.push && (!header.writes.empty() || header.reply))
@@ -113,7 +119,7 @@ Result<> Server::admit_with_reads(Request &request)
 		const Result<ReadLayout> layout = ReadLayout::of(request.header, max_message_);
 
 		if (!layout) {
-			send_error(request, Rejection::bad_chunk(request.header.xid));
+			send_error(request, request.bad_chunk(Cause::chunks_unusable));
 			return Done{};
 		}
 		if (layout->sink_length() == 0) {
@@ -140,13 +146,14 @@ void Server::on_pulled(Request &request)
 	if (Xid(XdrBuffer(request.pull->call()).word_at(0)) == request.header.xid)
 		offer(request);
 	else
-		send_error(request, Rejection::bad_chunk(request.header.xid));
+		send_error(request, request.bad_chunk(Cause::malformed_message));
 }
 
 void Server::offer(Request &request)
 {
 	handover_.with([&](Handover &handover) {
 		handover.ready.push_back(request);
+		handover.calls++;
 		signal_data(handover);
 	});
 }
@@ -184,8 +191,10 @@ u32 Server::receive(SvcThread thread)
 		call.head = request->payload().data();
 		call.head_length = request->payload().size();
 	}
+	const u32 length = XdrBuffer(call).length();
+	connection_.trace(shim_trace_svcrdma_dispatch, request->header.xid, length);
 	thread.set_call(call, request);
-	return XdrBuffer(call).length();
+	return length;
 }
 
 void Server::release(Request &request)

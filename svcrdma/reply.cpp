@@ -48,7 +48,7 @@ Result<> Server::reply(Request &request, const XdrBuffer &reply, bool wrapped)
 	const Result<ReplyPlan> plan = ReplyPlan::of(request.header, request.items, reply.length(),
 						     connection_.agreement().send_threshold);
 	if (!plan) {
-		send_error(request, Rejection::bad_chunk(request.header.xid));
+		send_error(request, request.bad_chunk(Cause::reply_too_large));
 		return plan.error();
 	}
 
@@ -65,7 +65,7 @@ Result<> Server::reply(Request &request, const XdrBuffer &reply, bool wrapped)
 Result<> Server::send_reply(Request &request, const ReplyPlan &plan, const XdrBuffer &reply)
 {
 	Message &message = *request.reply_message;
-	XdrWriter writer = message.compose();
+	XdrWriter writer = message.compose(request.header.xid);
 	Push *push = nullptr;
 
 	plan.encode_header(writer, request.header, credits_);
@@ -81,6 +81,7 @@ Result<> Server::send_reply(Request &request, const ReplyPlan &plan, const XdrBu
 		message.ask_for_completion(); // which frees the pages
 	}
 
+	connection_.trace(shim_trace_svcrdma_post_send, request.header.xid, sealed.size());
 	request.reply_message = nullptr;
 	release(request);
 	if (push)
@@ -90,11 +91,13 @@ Result<> Server::send_reply(Request &request, const ReplyPlan &plan, const XdrBu
 	return Done{};
 }
 
-void Server::send_error(Request &request, const Rejection &rejection)
+void Server::send_error(Request &request, Refusal refusal)
 {
 	Message &message = *std::exchange(request.reply_message, nullptr);
 
-	message.compose_error(rejection, credits_);
+	message.compose_error(refusal.rejection, credits_);
+	connection_.trace(shim_trace_svcrdma_send_err, refusal.rejection.xid, message.length());
+	connection_.record().on_rpc_failed(refusal.cause, refusal.rejection.xid);
 	release(request);
 	connection_.sends().submit(message);
 }

@@ -11,13 +11,21 @@ namespace rpcrdma::server {
 class Pull;
 class Push;
 
+// An RDMA_ERROR, and its reason for the record.
+struct Refusal {
+	Rejection rejection;
+	Cause cause = Cause::none;
+};
+
 struct Request : Receive {
 	// Writable, since GSS decrypts in place.
 	Bytes payload() const { return message().after(message().size() - header.payload.size()); }
 
+	Refusal bad_chunk(Cause cause) const { return {Rejection::bad_chunk(header.xid), cause}; }
+
 	Header header;
-	std::optional<Rejection> rejection; // if it is to get an error instead of a Reply
-	ResultItems items;		    // as nfsd has reported them
+	std::optional<Refusal> refusal; // if it is to get an error instead of a Reply
+	ResultItems items;		// as nfsd has reported them
 
 	// All that it needs is set aside before nfsd sees it, so no nfsd thread has to wait.
 	Message *reply_message = nullptr;

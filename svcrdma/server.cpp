@@ -12,8 +12,8 @@ constexpr u32 fixed_receives = Server::callback_slots + ReceiveQueue::batch_size
 
 } // namespace
 
-Result<Server *> Server::accept(const SvcTransport &listener, u32 max_message, rdma_cm_id *id,
-				const CmParameters &request)
+Result<Server *> Server::accept(const SvcTransport &listener, net *network, u32 max_message,
+				rdma_cm_id *id, const CmParameters &request)
 {
 	const u32 credits = current_value(rpcrdma_settings.server_credits);
 	const u32 size = current_value(rpcrdma_settings.server_message_size);
@@ -33,6 +33,7 @@ Result<Server *> Server::accept(const SvcTransport &listener, u32 max_message, r
 		return created.error();
 	}
 	server->max_message_ = max_message;
+	server->connection_.record().open(network, Side::server);
 	server->connection_.accept(id, request, terms);
 	return server;
 }
@@ -49,9 +50,25 @@ Attempt<> Server::prepare()
 		return Failure{Cause::no_resources, int(Errno::no_memory)};
 	if (connection_.device().limits().iwarp)
 		TRY(connection_.open_regions(max_pages, 0, 1));
-	TRY(blame(Cause::no_resources, pulls_.open({this, &connection_, max_pages}, 1, credits)));
+	TRY(blame(Cause::no_resources,
+		  pulls_.open({this, &connection_, &pull_pages_, max_pages}, 1, credits)));
 	return blame(Cause::no_resources,
 		     pushes_.open({&pushes_, &connection_, max_pages}, 1, 2 * credits));
+}
+
+Role::Usage Server::usage()
+{
+	const ReceiveQueue::Usage received = connection_.receives().usage();
+
+	return {
+		.credits = u32(credits_),
+		.credits_used = received.held,
+		.oldest_call = received.oldest_held,
+		.rpcs = handover_.with([](Handover &handover) { return handover.calls; }),
+		.stalls = stalls_,
+		.memory = sizeof(*this) + pulls_.usage().memory + pushes_.usage().memory +
+			  u64(pull_pages_.read()) * page_size,
+	};
 }
 
 void Server::on_tick(Duration quiet)
@@ -90,6 +107,12 @@ void Server::discard()
 	transport_.discard();
 }
 
+// A client that unmounts, or finds its connection idle, has no Call in progress.
+bool Server::peer_may_leave()
+{
+	return connection_.receives().usage().held == 0;
+}
+
 void Server::on_closing(bool)
 {
 	handover_.with([this](Handover &handover) {
@@ -113,6 +136,7 @@ void Server::release_resources()
 
 void Server::on_closed(bool, Failure)
 {
+	connection_.record().close();
 	put();
 }
 

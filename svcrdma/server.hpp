@@ -18,7 +18,7 @@ public:
 	static constexpr u32 callback_slots = 1;
 
 	// Starts to accept. From here on the id is ours, unless this fails.
-	static Result<Server *> accept(const SvcTransport &listener, u32 max_message,
+	static Result<Server *> accept(const SvcTransport &listener, net *network, u32 max_message,
 				       rdma_cm_id *id, const CmParameters &request);
 
 	void get() { references_.add(1); }
@@ -49,15 +49,18 @@ private:
 		List<Request> ready;
 		Pull *hungry = nullptr; // needs pages
 		RpcTransport callback_sender;
+		u64 calls = 0;
 		bool detached = false;
 	};
 
+	Usage usage() override;
 	Attempt<> prepare() override;
 	void on_established() override {}
 	void on_receive(Receive &receive) override;
 	void on_batch_end() override;
 	void on_tick(Duration quiet) override;
 	void trim_pools() override;
+	bool peer_may_leave() override;
 	void on_closing(bool was_established) override;
 	void release_resources() override;
 	void on_closed(bool was_established, Failure failure) override;
@@ -71,7 +74,7 @@ private:
 	void wake_starved();
 
 	Result<> send_reply(Request &request, const ReplyPlan &plan, const XdrBuffer &reply);
-	void send_error(Request &request, const Rejection &rejection);
+	void send_error(Request &request, Refusal refusal);
 
 	Atomic references_{2};
 	SvcTransport transport_;
@@ -83,6 +86,8 @@ private:
 	List<Request> waiting_; // for resources, in order of arrival; the poll's
 	Atomic starved_;	// set while any is waiting
 
+	u64 stalls_ = 0; // the poll's
+	Atomic pull_pages_;
 	u32 max_message_ = 0;
 	Credits credits_{};
 };

@@ -50,6 +50,7 @@ bool Backchannel::is_callback(const Header &header)
 
 void Backchannel::on_call(const Header &header)
 {
+	connection_.trace(shim_trace_xprtrdma_cb_call, header.xid, header.payload.size());
 	if (service_.with([](Service &service) { return service.users == 0; }))
 		return;
 	if (header.has_chunks() || header.payload.size() > page_size)
@@ -96,6 +97,7 @@ Result<> Backchannel::send_reply(rpc_rqst *request)
 	const RequestDescription reply = RpcRequest(request).describe();
 	if (!(*message)->compose_short(Xid(reply.xid), Credits(credits), XdrBuffer(reply.send)))
 		(*message)->compose_error(Rejection::bad_chunk(Xid(reply.xid)), Credits(credits));
+	connection_.trace(shim_trace_xprtrdma_cb_reply, Xid(reply.xid), (*message)->length());
 	connection_.sends().submit(**message);
 	return Done{};
 }

@@ -18,6 +18,7 @@ struct Callback : ListNode<> {
 	};
 
 	Result<> init(const Recipe &);
+	static u32 extra_memory(const Recipe &) { return 2 * page_size; }
 	static Callback &of(rpc_rqst *request);
 
 	Anchor anchor;
@@ -39,6 +40,7 @@ public:
 	Result<> open();
 	void close() { callbacks_.close(); }
 	void trim_pools() { callbacks_.trim(); }
+	u64 memory() { return callbacks_.usage().memory; }
 
 	// NFS's sessions come and go. Without one, the callback service may be gone too.
 	void enable(u32 users);

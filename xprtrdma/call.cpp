@@ -23,6 +23,11 @@ Result<> Call::init(const Recipe &)
 	return allocate(usual_size);
 }
 
+u32 Call::extra_memory(const Recipe &)
+{
+	return usual_size;
+}
+
 Result<> Call::allocate(u32 size)
 {
 	const Prefix prefix = {this};

@@ -39,6 +39,7 @@ public:
 	struct Recipe {};
 
 	Result<> init(const Recipe &);
+	static u32 extra_memory(const Recipe &);
 
 	// Gives the request its buffers. Returns their new size if they had to grow, and else 0.
 	Result<u32> attach(RpcRequest owner, size_t call_size, size_t reply_size);
@@ -53,7 +54,8 @@ public:
 
 	RpcRequest request;
 	Xid xid{};
-	Instant deadline;
+	Instant sent_at;
+	Duration timeout;
 	ReplyForm reply_form{};
 	u32 reply_head = 0; // sunrpc's estimate, when the chunks were made
 	Segments offered;

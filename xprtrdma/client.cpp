@@ -55,13 +55,17 @@ Result<> Client::init(void *arguments)
 	slots_ = current_value(rpcrdma_settings.client_slots);
 	TRY(requester_.open(slots_));
 	TRY(backchannel_.open());
-	return transport_.create(
+	TRY(transport_.create(
 		arguments,
-		{slots_, min(slots_, max_preallocated_slots), max_payload, idle_timeout.ms}, this);
+		{slots_, min(slots_, max_preallocated_slots), max_payload, idle_timeout.ms}, this));
+	connection_.record().open(transport_.network(), Side::client);
+	connection_.record().aim(transport_.address(), {});
+	return Done{};
 }
 
 void Client::free()
 {
+	connection_.record().close();
 	requester_.close();
 	backchannel_.close();
 	unmake(this);
@@ -98,7 +102,9 @@ void Client::dial()
 		pacing_.end_outage();
 	if (!requester_.has_users())
 		return transport_.end_connect(Errno::not_connected);
-	if (const Duration wait = pacing_.wait(now()); wait != Duration{})
+	const Duration wait = pacing_.wait(now());
+	connection_.record().aim(transport_.address(), wait);
+	if (wait != Duration{})
 		return dial_.queue(min(wait, ConnectPacing::eager_interval));
 
 	pacing_.attempt(now());
@@ -116,6 +122,15 @@ void Client::dial()
 
 	connection_.connect(transport_.network(), transport_.address(), terms,
 			    transport_.carries_swap());
+}
+
+Role::Usage Client::usage()
+{
+	Usage usage = requester_.usage();
+
+	usage.transport_id = transport_.id();
+	usage.memory += sizeof(*this) + backchannel_.memory();
+	return usage;
 }
 
 Attempt<> Client::prepare()
@@ -201,12 +216,15 @@ Result<> Client::send_call(RpcRequest request)
 	case Errno::no_slot:
 	case Errno::no_memory:
 		// Credits or a pool have run out. What came back since we looked woke nobody.
+		statistics_.stalls++;
 		transport_.stall();
 		if (progress_.read() != progress)
 			transport_.resume();
 		return Errno::no_slot;
 	case Errno::too_large:
 		// An error from here would hit the holder of the send lock, whoever that is.
+		connection_.record().on_rpc_failed(Cause::call_too_large,
+						   Xid(request.describe().xid));
 		request.fail(Errno::io);
 		return Done{};
 	default:
@@ -223,7 +241,7 @@ void Client::on_receive(Receive &receive)
 	if (header)
 		backchannel_.on_call(*header);
 	else
-		statistics_.bad_replies++;
+		requester_.on_malformed(header.error().xid);
 	connection_.receives().recycle(receive);
 }
 
@@ -275,7 +293,7 @@ void Client::report(Span<u64> fields)
 		ours.long_calls,
 		0,
 		0,
-		connection_.regions().ever_made(),
+		connection_.regions().usage().ever_made,
 		ours.local_invalidations,
 		ours.calls_postponed,
 		0,

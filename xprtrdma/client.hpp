@@ -32,12 +32,14 @@ private:
 	void dial();
 	Result<> send_call(RpcRequest request);
 
+	Usage usage() override;
 	Attempt<> prepare() override;
 	void on_established() override;
 	void on_receive(Receive &receive) override;
 	void on_batch_end() override;
 	void on_tick(Duration quiet) override;
 	void trim_pools() override;
+	bool peer_may_leave() override { return false; }
 	void on_closing(bool was_established) override;
 	void release_resources() override;
 	void on_closed(bool was_established, Failure failure) override;

@@ -16,6 +16,7 @@ struct ChunkMapping : ListNode<> {
 	struct Recipe {};
 
 	Result<> init(const Recipe &) { return mapping.init(max_chunk_pages); }
+	static u32 extra_memory(const Recipe &) { return Mapping::memory_for(max_chunk_pages); }
 
 	Mapping mapping;
 };

@@ -10,6 +10,10 @@ void Requester::on_reply(Receive &receive, const Header &header)
 	const Match outcome =
 		flight_.with([&](Flight &flight) { return match(flight, receive, header, call); });
 
+	connection_.trace(shim_trace_xprtrdma_reply, header.xid, receive.message().size());
+	if (receive.invalidated())
+		connection_.trace(shim_trace_xprtrdma_mr_reminv, header.xid, 0);
+
 	switch (outcome) {
 	case Match::unknown:
 		// For sunrpc's count of bad XIDs. It may know the XID of a Call not yet sent.
@@ -17,8 +21,7 @@ void Requester::on_reply(Receive &receive, const Header &header)
 			unsent.unpin();
 		return connection_.receives().recycle(receive);
 	case Match::invalid:
-		// RFC 8166 section 4.5: drop it. The Call goes on waiting.
-		statistics_.bad_replies++;
+		on_malformed(header.xid);
 		[[fallthrough]];
 	case Match::duplicate:
 		return connection_.receives().recycle(receive);
@@ -28,6 +31,13 @@ void Requester::on_reply(Receive &receive, const Header &header)
 		follow_grant(header.credits);
 		return fence(*call);
 	}
+}
+
+// RFC 8166 section 4.5: the message is dropped. Its Call, if it has one, goes on waiting.
+void Requester::on_malformed(Xid xid)
+{
+	statistics_.bad_replies++;
+	connection_.record().on_rpc_failed(Cause::malformed_message, xid);
 }
 
 Requester::Match Requester::match(Flight &flight, Receive &receive, const Header &header,
@@ -71,15 +81,16 @@ void Requester::follow_grant(Credits grant)
 
 void Requester::fence(Call &call)
 {
-	if (call.exposure.registration().exposed())
-		call.fence.submit(*this, connection_.sends());
-	else
-		on_fenced(call);
+	if (!call.exposure.registration().exposed())
+		return on_fenced(call);
+	connection_.trace(shim_trace_xprtrdma_mr_localinv, call.xid, 0);
+	call.fence.submit(*this, connection_.sends());
 }
 
 void Fence::submit(Requester &requester, SendQueue &queue)
 {
 	requester_ = &requester;
+	xid_ = call_.xid;
 	regions_ = call_.exposure.registration().walk();
 	queue.submit(*this);
 }
@@ -127,7 +138,14 @@ void Requester::settle(Call &call, bool has_task)
 		length = call.place_reply(XdrBuffer(waiter.describe().receive),
 					  statistics_.reply_bytes_copied);
 		statistics_.bytes_placed += call.answer.placed;
-		statistics_.bad_replies += length ? 0 : 1;
+		connection_.trace(shim_trace_xprtrdma_complete, call.xid, length.value_or(0));
+	}
+	if (!length) [[unlikely]] {
+		const bool refused = call.answer.procedure == Procedure::error;
+
+		statistics_.bad_replies++;
+		connection_.record().on_rpc_failed(
+			refused ? Cause::call_refused : Cause::malformed_message, call.xid);
 	}
 	if (Receive *receive = std::exchange(call.answer.receive, nullptr))
 		connection_.receives().recycle(*receive);

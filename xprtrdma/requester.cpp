@@ -133,11 +133,31 @@ bool Requester::check_deadlines()
 
 	return flight_.with([&](Flight &flight) {
 		for (const Call &call : flight.calls) {
-			if (call.machine.state() == CallState::abandoned && call.deadline < time)
+			if (call.machine.state() == CallState::abandoned &&
+			    time.since(call.sent_at) > call.timeout)
 				connection_.fail({Cause::reply_timeout});
 		}
 		return !flight.calls.empty();
 	});
+}
+
+Role::Usage Requester::usage()
+{
+	Role::Usage usage = {
+		.rpcs = statistics_.calls,
+		.bytes_offered = statistics_.bytes_readable,
+		.bytes_placed = statistics_.bytes_placed,
+		.stalls = statistics_.stalls,
+		.memory = calls_.usage().memory + chunk_pools_.mappings.usage().memory,
+	};
+
+	flight_.with([&](Flight &flight) {
+		usage.credits = flight.window.size();
+		usage.credits_used = flight.window.in_use();
+		if (const Call *oldest = flight.calls.front())
+			usage.oldest_call = oldest->sent_at;
+	});
+	return usage;
 }
 
 void Requester::trim_pools()

@@ -25,7 +25,7 @@ public:
 	// For the life of an RPC. After release() the server cannot reach its memory.
 	Result<> allocate(RpcRequest request, size_t call_size, size_t reply_size);
 	void release(RpcRequest request);
-	bool has_users() { return calls_.in_use() != 0; }
+	bool has_users() { return calls_.usage().in_use != 0; }
 
 	// Needs a Pass. Fails with no_slot if a credit is lacking, and with no_memory if something
 	// else is that a completion will bring back. Only too_large is final. sunrpc knows what to
@@ -33,11 +33,13 @@ public:
 	Result<> send(RpcRequest request);
 
 	void on_reply(Receive &receive, const Header &header);
+	void on_malformed(Xid xid);
 	void on_fenced(Call &call);
 	// Returns true if any Call waits for its Reply.
 	bool check_deadlines();
 	void trim_pools();
 
+	Role::Usage usage();
 	Statistics &statistics() { return statistics_; }
 
 private:
@@ -51,8 +53,8 @@ private:
 	enum class Match : u8 { unknown, invalid, duplicate, fence_now, fence_under_way };
 
 	Result<> marshal(Call &call, Message &message, const RequestDescription &request);
-	void count_offer(const CallPlan &plan, const Segments &readable, const Call &call,
-			 const XdrBuffer &message);
+	void account(const CallPlan &plan, const Segments &readable, const Call &call,
+		     const XdrBuffer &message);
 
 	static Match match(Flight &flight, Receive &receive, const Header &header, Call *&found);
 	void follow_grant(Credits grant);

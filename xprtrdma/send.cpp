@@ -61,8 +61,9 @@ Result<> Requester::send(RpcRequest request)
 
 	// The Reply can come before the post returns, so the books are finished first. The lock
 	// keeps a forged Reply from putting the invalidations ahead of the registrations.
-	call.xid = Xid(description.xid);
-	call.deadline = now() + milliseconds(description.timeout_ms);
+	call.sent_at = now();
+	call.timeout = milliseconds(description.timeout_ms);
+	connection_.trace(shim_trace_xprtrdma_post_send, call.xid, (*message)->length());
 	request.mark_sent();
 	(*message)->register_first(call.exposure.registration());
 	flight_.with([&](Flight &flight) {
@@ -85,6 +86,7 @@ Result<> Requester::marshal(Call &call, Message &message, const RequestDescripti
 	if (request.receive_pages_sparse && !in.allocate_missing_pages())
 		return Errno::no_buffers;
 
+	call.xid = Xid(request.xid);
 	call.reply_form = plan.reply_form;
 	call.reply_head = in.head().length;
 	call.offered.clear();
@@ -94,20 +96,29 @@ Result<> Requester::marshal(Call &call, Message &message, const RequestDescripti
 	if (plan.reply_form != ReplyForm::short_message)
 		TRY(call.exposure.offer_to_write(chunk_pools_, in, plan.writable, call.offered));
 
-	XdrWriter writer = message.compose();
-	encode_call_header(writer, Xid(request.xid), credit_request_, plan, readable, call.offered);
+	XdrWriter writer = message.compose(call.xid);
+	encode_call_header(writer, call.xid, credit_request_, plan, readable, call.offered);
 	append(writer, out, plan.inline_before);
 	append(writer, out, plan.inline_after);
 	TRY(message.seal(writer));
-	count_offer(plan, readable, call, out);
+	account(plan, readable, call, out);
 	return Done{};
 }
 
-void Requester::count_offer(const CallPlan &plan, const Segments &readable, const Call &call,
-			    const XdrBuffer &message)
+void Requester::account(const CallPlan &plan, const Segments &readable, const Call &call,
+			const XdrBuffer &message)
 {
 	const bool is_write_chunk = plan.reply_form == ReplyForm::write_chunk;
 
+	if (!readable.empty())
+		connection_.trace(shim_trace_xprtrdma_chunk_read, call.xid, plan.readable.length);
+	if (!call.offered.empty())
+		connection_.trace(is_write_chunk ? shim_trace_xprtrdma_chunk_write
+						 : shim_trace_xprtrdma_chunk_reply,
+				  call.xid, plan.writable.length);
+
+	statistics_.calls++;
+	statistics_.bytes_readable += plan.readable.length;
 	statistics_.read_segments += readable.size();
 	(is_write_chunk ? statistics_.write_segments : statistics_.reply_segments) +=
 		call.offered.size();

@@ -5,10 +5,13 @@
 
 namespace rpcrdma::client {
 
-// The transport's own columns of the mountstats line. Each has one writer at a time, and a
-// reader may see it a little late.
+// The transport's own counters, most of them for the mountstats line. Each has one writer at a
+// time, and a reader may see it a little late.
 struct Statistics {
 	// Under the send lock.
+	u64 calls = 0;
+	u64 stalls = 0;
+	u64 bytes_readable = 0;
 	u64 read_segments = 0;
 	u64 write_segments = 0;
 	u64 reply_segments = 0;

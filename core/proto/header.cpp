@@ -103,11 +103,11 @@ Result<Header, Rejection> decode_header(ConstBytes message)
 
 	// An error never gets an answer, so that two peers cannot keep each other busy.
 	if (message.size() < short_header_size || header.procedure == Procedure::error)
-		return Rejection{};
+		return Rejection{header.xid};
 	if (version != protocol_version)
 		return Rejection{header.xid, version, ErrorCode::version};
 	if (header.procedure == Procedure::done)
-		return Rejection{};
+		return Rejection{header.xid};
 	return Rejection::bad_chunk(header.xid);
 }
 

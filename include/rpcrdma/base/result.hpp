@@ -12,8 +12,10 @@ namespace rpcrdma {
 // Holds any negative errno; those that we produce have names.
 enum class Errno : int {
 	again = -LAYOUT_EAGAIN,
+	host_unreachable = -LAYOUT_EHOSTUNREACH,
 	io = -LAYOUT_EIO,
 	no_buffers = -LAYOUT_ENOBUFS,
+	no_device = -LAYOUT_ENODEV,
 	no_memory = -LAYOUT_ENOMEM,
 	no_slot = -LAYOUT_EBADSLT,
 	not_connected = -LAYOUT_ENOTCONN,

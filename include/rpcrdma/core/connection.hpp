@@ -7,13 +7,30 @@
 
 #include <rpcrdma/core/message.hpp>
 #include <rpcrdma/core/receive_queue.hpp>
+#include <rpcrdma/core/record.hpp>
 #include <rpcrdma/proto/private_data.hpp>
+#include <rpcrdma/shim/trace.h>
 
 namespace rpcrdma {
 
 // What the client or the server does with a connection. All of it may sleep.
 class Role {
 public:
+	struct Usage {
+		std::optional<u32> transport_id;
+		u32 credits = 0;
+		u32 credits_used = 0;
+		std::optional<Instant> oldest_call;
+		u64 rpcs = 0;
+		// Bytes that the peer's work requests move.
+		u64 bytes_offered = 0;
+		u64 bytes_placed = 0;
+		u64 stalls = 0;
+		u64 memory = 0;
+	};
+
+	// At any time while the record is open, and under the JournalLock.
+	virtual Usage usage() = 0;
 	// From the setup. The queues exist; post Receives and open pools.
 	virtual Attempt<> prepare() = 0;
 	virtual void on_established() = 0;
@@ -28,6 +45,7 @@ public:
 	virtual void trim_pools() = 0;
 
 	// From the teardown, in this order, whether or not prepare() has run.
+	virtual bool peer_may_leave() = 0;
 	virtual void on_closing(bool was_established) = 0;
 	// The device has let go of all memory, and nobody holds a Pass.
 	virtual void release_resources() = 0;
@@ -38,7 +56,7 @@ protected:
 	~Role() = default;
 };
 
-class Connection {
+class Connection final : Subject {
 public:
 	// The connection manager resends a lost request after about 4.5 s.
 	static constexpr Duration full_handshake_timeout = seconds(10);
@@ -56,6 +74,14 @@ public:
 	// Both need an idle connection, and return at once.
 	void connect(net *network, const Address &peer, const Terms &terms, bool carries_swap);
 	void accept(rdma_cm_id *id, const CmParameters &request, const Terms &terms);
+
+	// The role opens it before the first connect or accept, and closes it after the last
+	// teardown.
+	Record &record() { return record_; }
+	void trace(void (*tracepoint)(u32, u32, u32), Xid xid, u32 bytes) const
+	{
+		tracepoint(record_.id(), u32(xid), bytes);
+	}
 
 	// Any context, any state.
 	void fail(Failure failure) { lifecycle_.fail(failure); }
@@ -100,6 +126,8 @@ private:
 		Atomic in_flight;
 	};
 
+	void print_status(Line &line) override;
+
 	void set_up();
 	Attempt<> dial();
 	Attempt<> answer();
@@ -111,6 +139,7 @@ private:
 	void poll();
 	u32 reap();
 	void handle(const Completion &completion);
+	void note_failed(const Completion &completion);
 	void tick();
 
 	void tear_down();
@@ -118,6 +147,7 @@ private:
 	void release_resources();
 
 	Role &role_;
+	Record record_{*this};
 	Work setup_;
 	Work poll_;
 	Work tick_;
@@ -152,6 +182,7 @@ private:
 	static constexpr u64 marker_id = ReceiveQueue::work_id - 1;
 	Completion reaped_[reap_batch]{};
 	u32 markers_out_ = 0;
+	Evidence evidence_;
 	Atomic completions_lost_;
 	Atomic heard_;
 
@@ -159,9 +190,6 @@ private:
 	Instant last_heard_;
 	Instant last_progress_;
 	Instant last_trim_;
-
-	// The teardown's. A server that stays down is reported once.
-	Cause last_reported_ = Cause::none;
 };
 
 } // namespace rpcrdma

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// Why a connection ended, or never began.
+// Why a connection ended or never began, or why it lost an RPC.
 #pragma once
 
 #include <rpcrdma/kernel/rdma.hpp>
@@ -31,6 +31,13 @@ enum class Cause : u8 {
 	resend,
 	too_many_callbacks,
 	broken_invariant,
+	backlog_full,
+	// These leave the connection up.
+	malformed_message,
+	chunks_unusable,
+	reply_too_large,
+	call_too_large,
+	call_refused,
 };
 
 struct Failure {
@@ -49,7 +56,16 @@ Attempt<T> blame(Cause cause, const Result<T> &result)
 	return Failure{cause, int(result.error())};
 }
 
-// Says nothing about an orderly close.
-void log_failure(const Address &peer, bool was_established, Failure failure);
+struct Explanation {
+	static constexpr int any_code = 1 << 30;
+
+	Cause cause;
+	int code;
+	const char *name; // for programs, and stable
+	const char *text; // what happened, and what to check
+};
+
+const Explanation &explain(Failure failure);
+Span<const Explanation> explanations();
 
 } // namespace rpcrdma

@@ -11,6 +11,11 @@ namespace rpcrdma {
 
 class Lifecycle {
 public:
+	struct Phase {
+		ConnectionState state;
+		Instant since;
+	};
+
 	Lifecycle(Work &setup, Work &teardown) : setup_(setup), teardown_(teardown) {}
 
 	// Leaves the idle state, and queues the setup.
@@ -23,27 +28,33 @@ public:
 	// The teardown's last step.
 	void finish();
 
-	ConnectionState state();
+	Phase phase();
+	ConnectionState state() { return phase().state; }
 	Failure first_failure();
 
-	// Both sleep.
+	// All three sleep.
 	Attempt<> await_step(ConnectionState from, Duration timeout, Cause if_late);
+	// The first failure, after a short wait for a better one if it is only a flush.
+	Failure await_cause();
 	void fail_and_wait(Failure failure);
 
 private:
-	struct Record {
+	struct Life {
 		static constexpr const char *lock_name = "rpcrdma_lifecycle";
 
 		StateMachine<connection_table> machine;
 		Failure failure;
+		Instant since = now();
 		u32 lives_ended = 0;
+
+		bool apply(ConnectionEvent event);
 	};
 
-	void fail_locked(Record &record, Failure failure);
+	void fail_locked(Life &life, Failure failure);
 
 	Work &setup_;
 	Work &teardown_;
-	Locked<Record, Context::interrupt> record_;
+	Locked<Life, Context::interrupt> life_;
 	WaitQueue changed_;
 };
 

@@ -22,15 +22,18 @@ public:
 	static constexpr u32 pool_reserve = SendQueue::signal_interval + 1;
 
 	Result<> init(const Recipe &recipe);
+	static u32 extra_memory(const Recipe &recipe) { return recipe.size; }
 
 	// Starts the message afresh.
-	XdrWriter compose();
+	XdrWriter compose(Xid xid);
 	// Ends it, and returns its bytes. Fails if they exceed the inline threshold.
 	Result<ConstBytes> seal(const XdrWriter &writer);
 
 	// Both steps in one, for messages without chunks.
 	Result<> compose_short(Xid xid, Credits credits, const XdrBuffer &rpc_message);
 	void compose_error(const Rejection &rejection, Credits credits);
+
+	u32 length() const { return length_; }
 
 	// These apply between compose() and submitting.
 	void register_first(Registration &registration) { registrations_ = registration.walk(); }

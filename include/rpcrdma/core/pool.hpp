@@ -7,11 +7,19 @@
 
 namespace rpcrdma {
 
+struct PoolUsage {
+	u32 objects = 0;
+	u32 in_use = 0;
+	u64 ever_made = 0;
+	u64 memory = 0;
+};
+
 // It grows with load up to a limit, and trim() lets it shrink again. The reserve always stays,
 // and guarantees progress when nothing can be allocated.
 //
-// T is a ListNode with init(const T::Recipe &), and with destroy() if ending it sleeps. Any method
-// may allocate or free, so none may be called under a spinlock.
+// T is a ListNode with init(const T::Recipe &), with destroy() if ending it sleeps, and with
+// a static extra_memory(recipe) if it owns any. Any method may allocate or free, so none may be
+// called under a spinlock.
 template <class T>
 class Pool {
 public:
@@ -24,6 +32,9 @@ public:
 		stock_.with([&](Stock &stock) {
 			stock.reserve = reserve;
 			stock.limit = limit;
+			stock.object_size = sizeof(T);
+			if constexpr (requires { T::extra_memory(recipe); })
+				stock.object_size += T::extra_memory(recipe);
 		});
 		for (u32 made = 0; made < reserve; made++) {
 			stock_.with([](Stock &stock) { stock.in_use++; });
@@ -78,14 +89,14 @@ public:
 	// Frees all that is idle, except for the reserve.
 	void shrink() { free_beyond(0); }
 
-	u32 in_use()
+	PoolUsage usage()
 	{
-		return stock_.with([](Stock &stock) { return stock.in_use; });
-	}
+		return stock_.with([](Stock &stock) {
+			const u32 objects = stock.idle_count + stock.in_use;
 
-	u64 ever_made()
-	{
-		return stock_.with([](Stock &stock) { return stock.ever_made; });
+			return PoolUsage{objects, stock.in_use, stock.ever_made,
+					 u64(objects) * stock.object_size};
+		});
 	}
 
 private:
@@ -98,6 +109,7 @@ private:
 		u32 peak = 0;
 		u32 reserve = 0;
 		u32 limit = 0;
+		u32 object_size = 0;
 		u64 ever_made = 0;
 	};
 

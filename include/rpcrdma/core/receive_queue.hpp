@@ -10,12 +10,15 @@
 
 namespace rpcrdma {
 
-class Receive : public ListNode<> {
+struct Held;
+
+class Receive : public ListNode<>, public ListNode<Held> {
 public:
 	// Lets a role keep state of its own with each buffer, in a class derived from this one.
 	struct Kind {
 		Result<Receive *> (*make)();
 		void (*unmake)(Receive *);
+		u32 size;
 
 		template <class T>
 		static constexpr Kind of()
@@ -23,7 +26,8 @@ public:
 			return {[]() -> Result<Receive *> { return TRY(rpcrdma::make<T>()); },
 				[](Receive *receive) {
 					rpcrdma::unmake(static_cast<T *>(receive));
-				}};
+				},
+				sizeof(T)};
 		}
 	};
 
@@ -35,6 +39,7 @@ private:
 	friend class ReceiveQueue;
 
 	DmaBuffer buffer_;
+	Instant arrival_;
 	u32 length_ = 0;
 	std::optional<RemoteKey> invalidated_;
 };
@@ -51,6 +56,13 @@ public:
 		u32 buffer_size;
 		// How many buffers may be added for a time, when a peer exceeds its credits.
 		u32 overdraft;
+	};
+
+	struct Usage {
+		u32 held = 0;
+		std::optional<Instant> oldest_held;
+		u64 bytes = 0;
+		u64 memory = 0;
 	};
 
 	ReceiveQueue(QueuePair &pair, DmaRegistry &registry, Lifecycle &lifecycle)
@@ -71,6 +83,8 @@ public:
 	Receive &complete(const Completion &completion);
 	void recycle(Receive &receive);
 
+	Usage usage();
+
 	// Nothing more is posted, and what is recycled is freed.
 	void stop();
 	// Frees all that is not held. The queue pair must be gone.
@@ -82,10 +96,13 @@ private:
 
 		List<Receive> posted;
 		List<Receive> idle;
+		List<Receive, Held> held; // oldest first
 		u32 posted_count = 0;
 		u32 idle_count = 0;
 		u32 owned = 0;
 		u32 target = 0; // for owned
+		u32 memory_each = 0;
+		u64 bytes = 0;
 		bool stopped = true;
 	};
 

@@ -9,6 +9,7 @@
 
 #include <rpcrdma/base/list.hpp>
 #include <rpcrdma/core/lifecycle.hpp>
+#include <rpcrdma/core/trail.hpp>
 #include <rpcrdma/kernel/mapping.hpp>
 #include <rpcrdma/proto/chunks.hpp>
 #include <rpcrdma/proto/queue_plan.hpp>
@@ -69,6 +70,8 @@ protected:
 
 	// Something waits for it to be retired, so it asks for a completion of its own.
 	bool awaited_ = false;
+	// The RPC that it serves, for the trail.
+	Xid xid_{};
 
 private:
 	friend class SendQueue;
@@ -80,6 +83,12 @@ class SendQueue {
 public:
 	// At most this many operations in a row go without a completion.
 	static constexpr u32 signal_interval = 16;
+
+	struct Usage {
+		u64 bytes_sent = 0; // by Sends and RDMA Writes
+		u64 bytes_read = 0;
+		u64 stalls = 0;
+	};
 
 	SendQueue(QueuePair &pair, Lifecycle &lifecycle) : pair_(pair), lifecycle_(lifecycle) {}
 
@@ -94,6 +103,10 @@ public:
 
 	// True if a completion has been due since the previous call, and none has come.
 	bool made_no_progress();
+
+	Usage usage();
+	// The work request with this id, which has failed, and those before it.
+	Trail::Excerpt trail_up_to(u64 id);
 
 	// Nothing more is posted.
 	void stop();
@@ -113,11 +126,14 @@ private:
 		u32 unsignalled_operations = 0;
 		u32 depth = 0;
 		bool stopped = true;
+		Usage usage;
 		Batch batch;
+		Trail trail;
 	};
 
 	void post_waiting(Books &books);
 	static void fill_batch(Books &books);
+	static bool emit_first(Books &books);
 	static void signal_last(Books &books);
 
 	QueuePair &pair_;

@@ -36,6 +36,7 @@ public:
 
 	// An entry holds a piece of one page, or a piece of a head or tail.
 	Result<> init(u32 entries);
+	static constexpr u32 memory_for(u32 entries) { return entries * LAYOUT_SG_ENTRY_SIZE; }
 
 	Result<> add(const XdrBuffer &buffer, Range range);
 	// The same, for memory whose owner may free it before clear(). It must not be slab memory,

@@ -72,6 +72,7 @@ public:
 	void put() const { shim_xprt_put(raw_); }
 
 	net *network() const { return shim_xprt_net(raw_); }
+	u32 id() const { return shim_xprt_id(raw_); }
 	bool carries_swap() const { return shim_xprt_carries_swap(raw_); }
 	void show_window(u32 credits) const { shim_xprt_show_window(raw_, credits); }
 

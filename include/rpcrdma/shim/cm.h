@@ -34,8 +34,11 @@ enum shim_queue_event_type {
 	SHIM_QUEUE_DEVICE_FATAL = 8,
 };
 
+#define SHIM_REJECT_NO_SERVICE 8
 /* IB_CM_REJ_STALE_CONN: the peer still remembers an earlier connection of this queue pair. */
 #define SHIM_REJECT_STALE 10
+
+#define SHIM_DEVICE_NAME_SIZE 64
 
 struct shim_cm_parameters {
 	const u8 *private_data; /* in an event: may be NULL, and lasts only for the call */
@@ -88,6 +91,8 @@ void shim_cm_adopt(struct rdma_cm_id *id, void *connection);
 /* Tells the connection manager that data has overtaken the end of its handshake. */
 void shim_cm_notify_first_packet(struct rdma_cm_id *id);
 struct ib_device *shim_cm_device(const struct rdma_cm_id *id);
+/* NULL if the id is not bound to a device. */
+const char *shim_cm_device_name(const struct rdma_cm_id *id);
 void shim_cm_device_limits(const struct rdma_cm_id *id, struct shim_device_limits *limits);
 void shim_cm_local_address(const struct rdma_cm_id *id, struct shim_address *address);
 void shim_cm_peer_address(const struct rdma_cm_id *id, struct shim_address *address);

@@ -5,6 +5,10 @@
 
 #include <rpcrdma/shim/types.h>
 
+struct seq_file;
+
+#define SHIM_ADDRESS_TEXT_SIZE 64
+
 enum shim_counter {
 	SHIM_COUNT_RECEIVES,
 	SHIM_COUNT_READS,
@@ -43,11 +47,30 @@ extern struct shim_settings rpcrdma_settings;
 
 void shim_count(enum shim_counter counter, u32 amount);
 
-/* Rate-limited. The detail is a word from the RDMA core, or NULL to print the code. */
-void shim_log_peer(const struct shim_address *peer, const char *event, const char *cause,
-		   const char *detail, int code);
+/* Only a storm from many peers at once is rate-limited here. */
+void shim_log(const char *line);
 /* A kernel warning with a stack trace. */
 void shim_report_bug(const char *file, u32 line);
+
+/* Returns false for an address of all zeroes. */
+bool shim_address_text(const struct shim_address *address, char *text);
+bool shim_address_same_host(const struct shim_address *a, const struct shim_address *b);
+u16 shim_address_port(const struct shim_address *address);
+
+/* The one mutex of all journals. Locking sleeps. */
+void shim_journals_lock(void);
+void shim_journals_unlock(void);
+/* Keeps the network namespace, and so its journal, until the put. */
+void *shim_journal_get(struct net *net);
+void shim_journal_put(struct net *net);
+void shim_file_write_line(struct seq_file *file, const char *line);
+
+/* All sleep. A journal lives as long as its network namespace; NULL is a lack of memory. */
+void *rpcrdma_journal_create(void);
+void rpcrdma_journal_destroy(void *journal);
+void rpcrdma_show_connections(void *journal, struct seq_file *file);
+void rpcrdma_show_events(void *journal, struct seq_file *file, bool with_keys);
+void rpcrdma_show_causes(struct seq_file *file);
 
 #ifdef __cplusplus
 }

@@ -44,6 +44,7 @@ void shim_work_flush(struct delayed_work *work);	/* sleeps */
 void shim_work_cancel(struct delayed_work *work);	/* sleeps */
 
 u64 shim_now_ms(void);
+u64 shim_wall_clock_ms(void);
 void shim_sleep_ms(u32 ms);
 u32 shim_online_cpus(void);
 u32 shim_random(void);

@@ -21,9 +21,9 @@ using size_t = decltype(sizeof(0));
 struct net;
 struct page;
 
-/* A struct sockaddr_storage. */
+/* A struct sockaddr_in or sockaddr_in6, or all zeroes. */
 struct shim_address {
-	unsigned long words[128 / sizeof(unsigned long)];
+	unsigned long words[32 / sizeof(unsigned long)];
 };
 
 /* The three parts of a struct xdr_buf. */

@@ -29,7 +29,9 @@ enum shim_direction {
 #define SHIM_SEND_SIGNALLED 2U
 #define SHIM_WC_WITH_INVALIDATE 4U
 #define SHIM_WC_SUCCESS 0U
+#define SHIM_WC_LOCAL_LENGTH_ERROR 1U
 #define SHIM_WC_FLUSHED 5U
+#define SHIM_WC_REMOTE_INVALID_REQUEST 9U
 #define SHIM_WC_REMOTE_ACCESS_ERROR 10U
 #define SHIM_WC_RETRIES_EXHAUSTED 12U
 #define SHIM_WC_NOT_READY_RETRIES_EXHAUSTED 13U
@@ -62,6 +64,7 @@ struct shim_send_wr {
 			struct ib_mr *mr;
 			u32 key;
 			u32 access;
+			u32 length; /* ours alone */
 		} region;
 	};
 };

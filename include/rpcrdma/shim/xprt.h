@@ -62,6 +62,7 @@ void shim_xprt_get(struct rpc_xprt *xprt);
 void shim_xprt_put(struct rpc_xprt *xprt); /* the last one sleeps */
 struct net *shim_xprt_net(const struct rpc_xprt *xprt);
 void shim_xprt_address(const struct rpc_xprt *xprt, struct shim_address *address);
+u32 shim_xprt_id(const struct rpc_xprt *xprt); /* as in /sys/kernel/sunrpc */
 bool shim_xprt_carries_swap(const struct rpc_xprt *xprt);
 void shim_xprt_read_counters(const struct rpc_xprt *xprt, struct shim_xprt_counters *counters);
 void shim_xprt_show_window(struct rpc_xprt *xprt, u32 credits);

@@ -1,0 +1,150 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <rpcrdma/core/journal.hpp>
+#include <rpcrdma/core/record.hpp>
+#include <rpcrdma/kernel/wait.hpp>
+
+namespace rpcrdma {
+
+Journal::~Journal()
+{
+	check(records_.empty());
+	while (Entry *entry = entries_.pop_front())
+		unmake(entry);
+}
+
+u32 Journal::enlist(Record &record)
+{
+	records_.push_back(record);
+	return ++last_id_;
+}
+
+void Journal::delist(Record &record)
+{
+	records_.remove(record);
+}
+
+bool Journal::add(Event event)
+{
+	event.sequence = ++last_sequence_;
+	event.wall_clock_ms = shim_wall_clock_ms();
+	event.time = now();
+	event.logged = event.noteworthy && log(event);
+
+	if (Entry *entry = make_room()) {
+		entry->event = event;
+		entries_.push_back(*entry);
+	}
+	return event.logged;
+}
+
+// Without memory the oldest event gives way, as it does when the journal is full.
+Journal::Entry *Journal::make_room()
+{
+	Entry *fresh = entry_count_ < max_events ? make<Entry>().value_or(nullptr) : nullptr;
+
+	entry_count_ += fresh ? 1 : 0;
+	return fresh ? fresh : entries_.pop_front();
+}
+
+// A recovery needs no limit of its own: it is noteworthy only after a failure that was logged.
+bool Journal::log(const Event &event)
+{
+	const Explanation *explanation = &explain(event.failure);
+	u32 left_out = 0;
+	Line line;
+
+	for (const Entry &entry : entries_) {
+		const Event &past = entry.event;
+
+		if (!past.noteworthy || event.failure.cause == Cause::none ||
+		    &explain(past.failure) != explanation || !past.who.has_same_peer(event.who))
+			continue;
+		if (past.logged && event.time.since(past.time) < log_interval)
+			return false;
+		left_out = past.logged ? 0 : left_out + 1;
+	}
+
+	event.print_sentence(line);
+	if (left_out != 0)
+		line << " [" << left_out << " more since the last report]";
+	shim_log(line.text());
+	return true;
+}
+
+std::optional<Outage> Journal::outage_of(const Identity &who)
+{
+	std::optional<Outage> outage;
+
+	for (const Entry &entry : entries_) {
+		const Event &past = entry.event;
+
+		if (past.kind == Event::Kind::rpc_failed || !past.who.has_same_peer(who))
+			continue;
+		if (past.kind == Event::Kind::connected) {
+			outage.reset();
+		} else if (past.noteworthy) {
+			outage = outage.value_or(Outage{past.time});
+			outage->failed_attempts += past.kind == Event::Kind::connect_failed ? 1 : 0;
+			outage->logged = outage->logged || past.logged;
+		}
+	}
+	return outage;
+}
+
+void Journal::show_records(seq_file *file)
+{
+	for (Record &record : records_) {
+		Line line;
+
+		record.print(line);
+		shim_file_write_line(file, line.text());
+	}
+}
+
+void Journal::show_events(seq_file *file, bool with_keys)
+{
+	for (const Entry &entry : entries_) {
+		Line line;
+
+		entry.event.print_fields(line, with_keys);
+		shim_file_write_line(file, line.text());
+	}
+}
+
+} // namespace rpcrdma
+
+using namespace rpcrdma;
+
+void *rpcrdma_journal_create()
+{
+	return make<Journal>().value_or(nullptr);
+}
+
+void rpcrdma_journal_destroy(void *journal)
+{
+	unmake(static_cast<Journal *>(journal));
+}
+
+void rpcrdma_show_connections(void *journal, seq_file *file)
+{
+	const JournalLock lock;
+
+	static_cast<Journal *>(journal)->show_records(file);
+}
+
+void rpcrdma_show_events(void *journal, seq_file *file, bool with_keys)
+{
+	const JournalLock lock;
+
+	static_cast<Journal *>(journal)->show_events(file, with_keys);
+}
+
+void rpcrdma_show_causes(seq_file *file)
+{
+	for (const Explanation &explanation : explanations()) {
+		Line line;
+
+		shim_file_write_line(file,
+				     (line << explanation.name << " " << explanation.text).text());
+	}
+}

@@ -1,0 +1,68 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The journal's knowledge of one connection, over all its reconnects, or of one listener. It
+// decides what is an event, and what is worth a line in the kernel log.
+#pragma once
+
+#include <rpcrdma/core/journal.hpp>
+#include <rpcrdma/kernel/lock.hpp>
+
+namespace rpcrdma {
+
+// What a record is about.
+class Subject {
+public:
+	// Adds its state and counters as fields. Runs under the JournalLock.
+	virtual void print_status(Line &line) = 0;
+
+protected:
+	~Subject() = default;
+};
+
+// All methods but id() sleep.
+class Record : public ListNode<> {
+public:
+	explicit Record(Subject &subject) : subject_(subject) {}
+
+	// The subject can be asked for its status from open() until close().
+	void open(net *network, Side side);
+	void close();
+	u32 id() const { return who_.id; }
+
+	// Where the next attempt goes, and how soon.
+	void aim(const Address &peer, Duration wait);
+	void locate(const CmId &cm_id);
+
+	void on_up();
+	// An end that nobody has asked for starts an outage, or prolongs one.
+	void on_down(bool was_up, Failure failure, bool expected, const Evidence &evidence = {});
+	// For a listener: a connect request that gets no record of its own.
+	void on_refused(const rdma_cm_id *request, Failure failure);
+	// A flood of these costs an atomic operation each.
+	void on_rpc_failed(Cause cause, Xid xid);
+
+	// Needs the JournalLock.
+	void print(Line &line);
+
+private:
+	static constexpr u32 rpc_causes =
+		u32(Cause::call_refused) - u32(Cause::malformed_message) + 1;
+
+	Subject &subject_;
+	net *network_ = nullptr;
+	Journal *journal_ = nullptr;
+	Identity who_;
+
+	std::optional<Outage> outage_;
+	u64 causes_told_ = 0; // in this outage, by their place among the explanations
+	Failure last_error_;
+	Instant last_error_time_;
+	Instant next_attempt_;
+	u32 connects_ = 0;
+	u32 failed_attempts_ = 0;
+	u32 flushed_ = 0;
+
+	Atomic failed_rpcs_;
+	Atomic period_told_[rpc_causes];
+};
+
+} // namespace rpcrdma
