@@ -4,6 +4,12 @@
 #include <rpcrdma/kernel/wait.hpp>
 
 namespace rpcrdma {
+namespace {
+
+// Too large for a kernel stack. The JournalLock guards it.
+constinit Line draft;
+
+} // namespace
 
 Journal::~Journal()
 {
@@ -23,7 +29,7 @@ void Journal::delist(Record &record)
 	records_.remove(record);
 }
 
-bool Journal::add(Event event)
+bool Journal::add(Event &&event)
 {
 	event.sequence = ++last_sequence_;
 	event.wall_clock_ms = shim_wall_clock_ms();
@@ -51,7 +57,6 @@ bool Journal::log(const Event &event)
 {
 	const Explanation *explanation = &explain(event.failure);
 	u32 left_out = 0;
-	Line line;
 
 	for (const Entry &entry : entries_) {
 		const Event &past = entry.event;
@@ -64,10 +69,10 @@ bool Journal::log(const Event &event)
 		left_out = past.logged ? 0 : left_out + 1;
 	}
 
-	event.print_sentence(line);
+	event.print_sentence(draft);
 	if (left_out != 0)
-		line << " [" << left_out << " more since the last report]";
-	shim_log(line.text());
+		draft << " [" << left_out << " more since the last report]";
+	shim_log(draft.finish());
 	return true;
 }
 
@@ -94,20 +99,16 @@ std::optional<Outage> Journal::outage_of(const Identity &who)
 void Journal::show_records(seq_file *file)
 {
 	for (Record &record : records_) {
-		Line line;
-
-		record.print(line);
-		shim_file_write_line(file, line.text());
+		record.print(draft);
+		shim_file_write_line(file, draft.finish());
 	}
 }
 
 void Journal::show_events(seq_file *file, bool with_keys)
 {
 	for (const Entry &entry : entries_) {
-		Line line;
-
-		entry.event.print_fields(line, with_keys);
-		shim_file_write_line(file, line.text());
+		entry.event.print_fields(draft, with_keys);
+		shim_file_write_line(file, draft.finish());
 	}
 }
 
@@ -141,10 +142,9 @@ void rpcrdma_show_events(void *journal, seq_file *file, bool with_keys)
 
 void rpcrdma_show_causes(seq_file *file)
 {
+	const JournalLock lock;
 	for (const Explanation &explanation : explanations()) {
-		Line line;
-
-		shim_file_write_line(file,
-				     (line << explanation.name << " " << explanation.text).text());
+		shim_file_write_line(
+			file, (draft << explanation.name << " " << explanation.text).finish());
 	}
 }

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <rpcrdma/core/line.hpp>
 #include <rpcrdma/shim/report.h>
+#include <utility>
 
 namespace rpcrdma {
 
@@ -8,6 +9,12 @@ void Line::add(char character)
 {
 	if (length_ < capacity)
 		text_[length_++] = character;
+}
+
+const char *Line::finish()
+{
+	text_[std::exchange(length_, 0)] = '\0';
+	return text_;
 }
 
 void Line::add_digits(u64 number, u32 base, u32 at_least)

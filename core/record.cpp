@@ -77,13 +77,15 @@ void Record::on_down(bool was_up, Failure failure, bool expected, const Evidence
 {
 	const JournalLock lock;
 	const u64 cause = 1ULL << (&explain(failure) - explanations().begin());
-	const Event event = {kind_of_end(who_.side, was_up, expected), who_, failure, !expected,
-			     evidence};
+	const auto tell = [&] {
+		return journal_->add({kind_of_end(who_.side, was_up, expected), who_, failure,
+				      !expected, evidence});
+	};
 
 	flushed_ += evidence.flushed;
 	if (expected) {
 		if (was_up)
-			journal_->add(event);
+			tell();
 		return;
 	}
 
@@ -96,7 +98,7 @@ void Record::on_down(bool was_up, Failure failure, bool expected, const Evidence
 		if ((std::exchange(causes_told_, causes_told_ | cause) & cause) != 0)
 			return;
 	}
-	if (journal_->add(event))
+	if (tell())
 		outage_->logged = true;
 }
 

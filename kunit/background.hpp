@@ -16,7 +16,7 @@ inline constexpr Duration a_while = milliseconds(100);
 // Must be part of a fixture.
 class Background {
 public:
-	Background() { work_.bind<&Background::run>(*this, SHIM_WQ_CONTROL, "rpcrdma_kunit"); }
+	Background() { work_.bind<&Background::run>(*this, SHIM_WQ_CONTROL, name); }
 
 	// The function must live until join().
 	template <class Function>

@@ -71,12 +71,14 @@ void note(const char *label, u64 value)
 	notes.push({label, value});
 }
 
-extern "C" void rpcrdma_kunit_run(const shim_kunit_case *test_case)
+} // namespace rpcrdma::test
+
+void rpcrdma_kunit_run(const shim_kunit_case *test_case)
 {
+	using namespace rpcrdma::test;
+
 	notes.clear();
 	expectations = failures = 0;
 	test_case->run();
 	expect(expectations != 0, "the case to check something", __FILE__, __LINE__);
 }
-
-} // namespace rpcrdma::test

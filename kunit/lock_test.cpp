@@ -8,13 +8,13 @@ namespace {
 constexpr u32 rounds = 20000;
 
 struct Tally {
-	static constexpr const char *lock_name = "rpcrdma_kunit_tally";
+	static constexpr char lock_name[] = "rpcrdma_kunit_tally";
 
 	u32 count = 0;
 };
 
 struct Inner {
-	static constexpr const char *lock_name = "rpcrdma_kunit_inner";
+	static constexpr char lock_name[] = "rpcrdma_kunit_inner";
 
 	u32 value = 7;
 };

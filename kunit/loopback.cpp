@@ -122,27 +122,30 @@ void Loopback::on_connect_request(rdma_cm_id *id)
 	server.note_event(SHIM_CM_CONNECT_REQUEST);
 }
 
+} // namespace rpcrdma::test
+
+using namespace rpcrdma;
+using namespace rpcrdma::test;
+
 // The shims call these in place of the module's.
-extern "C" int rpcrdma_listener_event(void *listener, rdma_cm_id *id, const CmEvent *event)
+int rpcrdma_listener_event(void *listener, rdma_cm_id *id, const CmEvent *event)
 {
 	if (event->type == SHIM_CM_CONNECT_REQUEST)
 		static_cast<Loopback *>(listener)->on_connect_request(id);
 	return 0;
 }
 
-extern "C" void rpcrdma_connection_event(void *connection, const CmEvent *event)
+void rpcrdma_connection_event(void *connection, const CmEvent *event)
 {
 	static_cast<Endpoint *>(connection)->note_event(event->type);
 }
 
-extern "C" void rpcrdma_completion_event(void *connection)
+void rpcrdma_completion_event(void *connection)
 {
 	static_cast<Endpoint *>(connection)->wake();
 }
 
 // The cases learn of errors from completions.
-extern "C" void rpcrdma_queue_event(void * /* connection */, u32 /* type */)
+void rpcrdma_queue_event(void * /* connection */, u32 /* type */)
 {
 }
-
-} // namespace rpcrdma::test

@@ -33,7 +33,7 @@ private:
 	friend class Loopback;
 
 	struct Events {
-		static constexpr const char *lock_name = "rpcrdma_kunit_events";
+		static constexpr char lock_name[] = "rpcrdma_kunit_events";
 
 		u32 seen = 0; // a bit for each type
 	};

@@ -173,7 +173,7 @@ void failed_opening_leaves_nothing(Stock &stock)
 {
 	stock.pool.close();
 	stock.census.capacity = 3;
-	EXPECT_ERROR(stock.pool.open({&stock.census}, 4, limit), Errno::io);
+	EXPECT_ERROR(stock.pool.open({&stock.census}, 4, limit), Errno::no_memory);
 	stock.pool.close();
 	EXPECT_EQ(stock.alive(), 0);
 	EXPECT_EQ(stock.pool.usage().in_use, 0);

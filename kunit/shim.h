@@ -46,7 +46,7 @@ struct page *shim_kunit_page_alloc(void);
 
 u32 shim_kunit_page_references(struct page *page);
 bool shim_kunit_interrupts_disabled(void);
-/* The address that the rig gives the first guest, with port 0. */
+/* The address that the rig gives the server, with port 0. */
 void shim_kunit_guest_address(struct shim_address *address);
 struct net *shim_kunit_network(void);
 

@@ -20,7 +20,7 @@ public:
 
 private:
 	struct Arrivals {
-		static constexpr const char *lock_name = "rpcrdma_listener";
+		static constexpr char lock_name[] = "rpcrdma_listener";
 
 		List<Server> servers;
 		u32 count = 0;

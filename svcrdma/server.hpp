@@ -44,7 +44,7 @@ private:
 	// What the connection's workers share with nfsd. nfsd is signalled only under this lock,
 	// since after detach() the service that it would wake may be gone.
 	struct Handover {
-		static constexpr const char *lock_name = "rpcrdma_handover";
+		static constexpr char lock_name[] = "rpcrdma_handover";
 
 		List<Request> ready;
 		Pull *hungry = nullptr; // needs pages

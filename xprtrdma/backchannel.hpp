@@ -57,7 +57,7 @@ public:
 
 private:
 	struct Service {
-		static constexpr const char *lock_name = "rpcrdma_backchannel";
+		static constexpr char lock_name[] = "rpcrdma_backchannel";
 
 		u32 users = 0;
 	};

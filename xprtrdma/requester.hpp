@@ -44,7 +44,7 @@ public:
 
 private:
 	struct Flight {
-		static constexpr const char *lock_name = "rpcrdma_calls";
+		static constexpr char lock_name[] = "rpcrdma_calls";
 
 		List<Call> calls; // all that are not idle, oldest first
 		CreditWindow window;

@@ -44,7 +44,7 @@ def run(logs: Path) -> Tally:
     directory = Path(tempfile.mkdtemp(prefix="kunit-", dir=logs))
     kernel = cache.kernel("debug")
     module = kernel.module(directory, MODULE, "RPCRDMA_KUNIT=1")
-    guest, _ = guests_in(directory)
+    _, guest = guests_in(directory)
     with booted(kernel, guest), post_mortem_on_failure(guest):
         guest.send(module)
         guest.run(f"""

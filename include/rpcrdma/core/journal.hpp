@@ -31,7 +31,7 @@ public:
 	void delist(Record &record);
 
 	// Returns true if the event went to the kernel log.
-	bool add(Event event);
+	bool add(Event &&event);
 	// A server knows only from here that a new connection takes the place of a failed one.
 	std::optional<Outage> outage_of(const Identity &who);
 

@@ -40,7 +40,7 @@ public:
 
 private:
 	struct Life {
-		static constexpr const char *lock_name = "rpcrdma_lifecycle";
+		static constexpr char lock_name[] = "rpcrdma_lifecycle";
 
 		StateMachine<connection_table> machine;
 		Failure failure;

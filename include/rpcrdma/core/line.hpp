@@ -34,7 +34,8 @@ public:
 		return *this << (length_ == 0 ? "" : " ") << key << "=" << value;
 	}
 
-	const char *text() const { return text_; }
+	// Ends the line and starts a new one. The text lasts until more is added.
+	const char *finish();
 
 private:
 	static constexpr u32 capacity = 1000;

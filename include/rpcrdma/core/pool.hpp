@@ -101,7 +101,7 @@ public:
 
 private:
 	struct Stock {
-		static constexpr const char *lock_name = "rpcrdma_pool";
+		static constexpr char lock_name[] = "rpcrdma_pool";
 
 		List<T> idle;
 		u32 idle_count = 0;

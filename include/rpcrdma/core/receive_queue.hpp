@@ -92,7 +92,7 @@ public:
 
 private:
 	struct Books {
-		static constexpr const char *lock_name = "rpcrdma_receive";
+		static constexpr char lock_name[] = "rpcrdma_receive";
 
 		List<Receive> posted;
 		List<Receive> idle;

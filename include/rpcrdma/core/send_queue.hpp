@@ -115,7 +115,7 @@ public:
 
 private:
 	struct Books {
-		static constexpr const char *lock_name = "rpcrdma_send";
+		static constexpr char lock_name[] = "rpcrdma_send";
 
 		List<Operation> waiting; // the first may be partly posted
 		List<Operation> posted;

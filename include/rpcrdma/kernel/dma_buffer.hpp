@@ -23,7 +23,7 @@ private:
 	friend class DmaBuffer;
 
 	struct Mapped {
-		static constexpr const char *lock_name = "rpcrdma_buffers";
+		static constexpr char lock_name[] = "rpcrdma_buffers";
 
 		List<DmaBuffer> buffers;
 	};

@@ -14,7 +14,8 @@ using LockKey = Opaque<lock_class_key, LAYOUT_LOCK_KEY_SIZE>;
 
 enum class Context : u8 { process, interrupt };
 
-// T::lock_name names the lockdep class, of which each T has its own.
+// T::lock_name names the lockdep class, of which each T has its own. It is an array, because
+// lockdep wants one address for it, and a literal can have one in each object file.
 template <class T, Context context = Context::process>
 class Locked {
 public:
