@@ -30,6 +30,8 @@ public:
 	void join() { work_.flush(); }
 
 private:
+	static constexpr char name[] = "rpcrdma_kunit";
+
 	void run() { call_(function_); }
 
 	Work work_;
