@@ -59,16 +59,20 @@ Attempt<> Server::prepare()
 Role::Usage Server::usage()
 {
 	const ReceiveQueue::Usage received = connection_.receives().usage();
-
-	return {
+	Usage usage = {
 		.credits = u32(credits_),
 		.credits_used = received.held,
 		.oldest_call = received.oldest_held,
-		.rpcs = handover_.with([](Handover &handover) { return handover.calls; }),
 		.stalls = stalls_,
 		.memory = sizeof(*this) + pulls_.usage().memory + pushes_.usage().memory +
 			  u64(pull_pages_.read()) * page_size,
 	};
+
+	handover_.with([&](Handover &handover) {
+		usage.rpcs = handover.calls;
+		usage.rpcs_waiting = handover.ready.count();
+	});
+	return usage;
 }
 
 void Server::on_tick(Duration quiet)

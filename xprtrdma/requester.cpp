@@ -143,17 +143,19 @@ bool Requester::check_deadlines()
 
 Role::Usage Requester::usage()
 {
+	const PoolUsage calls = calls_.usage();
 	Role::Usage usage = {
 		.rpcs = statistics_.calls,
 		.bytes_offered = statistics_.bytes_readable,
 		.bytes_placed = statistics_.bytes_placed,
 		.stalls = statistics_.stalls,
-		.memory = calls_.usage().memory + chunk_pools_.mappings.usage().memory,
+		.memory = calls.memory + chunk_pools_.mappings.usage().memory,
 	};
 
 	flight_.with([&](Flight &flight) {
 		usage.credits = flight.window.size();
 		usage.credits_used = flight.window.in_use();
+		usage.rpcs_waiting = max(calls.in_use, usage.credits_used) - usage.credits_used;
 		if (const Call *oldest = flight.calls.front())
 			usage.oldest_call = oldest->sent_at;
 	});

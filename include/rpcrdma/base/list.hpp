@@ -37,6 +37,16 @@ public:
 	bool empty() const { return head_.next_ == &head_; }
 	T *front() { return empty() ? nullptr : static_cast<T *>(head_.next_); }
 
+	// Walks the list.
+	u32 count() const
+	{
+		u32 found = 0;
+
+		for (const Node *node = head_.next_; node != &head_; node = node->next_)
+			found++;
+		return found;
+	}
+
 	void push_front(T &element) { insert_before(*head_.next_, element); }
 	void push_back(T &element) { insert_before(head_, element); }
 

@@ -21,6 +21,7 @@ public:
 		u32 credits = 0;
 		u32 credits_used = 0;
 		std::optional<Instant> oldest_call;
+		u32 rpcs_waiting = 0; // to be sent, or for an nfsd thread
 		u64 rpcs = 0;
 		// Bytes that the peer's work requests move.
 		u64 bytes_offered = 0;

@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The command line."""
+
+import argparse
+import io
+import signal
+import sys
+from collections.abc import Callable
+
+from . import VERSION, doctor, events, metrics, status, top
+from .mounts import RDMA_PORT
+from .output import Exit, print_json
+from .system import Unavailable
+
+EPILOG = """exit status:
+  0  all is well
+  1  doctor found a fault, or status a connection that RPCs are waiting for
+  2  the command line is wrong
+  3  the information is not available, as with the in-tree module"""
+
+
+def _bounded(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
+    def parse(text: str) -> float:
+        try:
+            if low <= kind(text) <= high:
+                return kind(text)
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(f"'{text}' is not a number from {low:g} to {high:g}")
+
+    return parse
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="nfsrdma", description="Shows and explains NFS-over-RDMA connections.",
+        epilog=EPILOG, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--version", action="version", version=f"nfsrdma {VERSION}")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+    parser.set_defaults(run=status.run)
+    commands = parser.add_subparsers(metavar="COMMAND", help="default: status")
+
+    def add(name: str, run: Callable[[argparse.Namespace], Exit],
+            summary: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=f"Shows {summary}.")
+        command.add_argument("--json", action="store_true", default=argparse.SUPPRESS,
+                             help="print JSON")
+        command.set_defaults(run=run)
+        return command
+
+    add("status", status.run, "the module, and each connection with its mount points")
+    command = add("events", events.run, "the history of connections, and why they failed")
+    command.add_argument("-f", "--follow", action="store_true", help="wait for new events")
+    command = add("top", top.run, "live rates, credit use and stalls")
+    command.add_argument("-d", "--interval", type=_bounded(float, 0.1, 3600), default=1.0,
+                         metavar="SECONDS", help="time between samples (default: 1)")
+    command.add_argument("-n", "--count", type=_bounded(int, 1, 1e9), help="stop after so many")
+    command = add("doctor", doctor.run, "the faults on the path to a server, and their cures")
+    command.add_argument("server", nargs="?", help="default: those that are mounted over RDMA")
+    command.add_argument("-p", "--port", type=_bounded(int, 1, 65535), default=RDMA_PORT,
+                         help=f"the server's RDMA port (default: {RDMA_PORT})")
+    add("metrics", metrics.run, "counters in the Prometheus text format")
+    return parser
+
+
+def main() -> int:
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
+    args = _parser().parse_args()
+    try:
+        result: Exit = args.run(args)
+    except Unavailable as reason:
+        if args.json:
+            print_json({"error": str(reason)})
+        print(f"nfsrdma: {reason}", file=sys.stderr)
+        return Exit.UNAVAILABLE
+    return result

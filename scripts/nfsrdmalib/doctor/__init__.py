@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""nfsrdma doctor. It only looks, and sends a server two pings and one connect request."""
+
+import argparse
+import socket
+import textwrap
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+
+from ..mounts import nfs_mounts
+from ..output import Exit, print_json, printable
+from ..system import Unavailable
+from . import devices, module, nfs, path
+from .finding import Finding, fault, skipped
+
+
+def _attempt(name: str, check: Callable[[], Iterable[Finding]]) -> Iterator[tuple[str, Finding]]:
+    try:
+        for finding in check():
+            yield name, finding
+    except Unavailable as reason:
+        yield name, skipped(str(reason))
+
+
+def _addresses(name: str) -> list[str]:
+    try:
+        return sorted({info[4][0] for info in socket.getaddrinfo(name, None)})
+    except (OSError, UnicodeError):
+        return []
+
+
+def _examine(server: str | None, port: int) -> Iterator[tuple[str, Finding]]:
+    mounts = nfs_mounts()
+    yield from _attempt("module", module.check)
+    yield from _attempt("device", devices.check_ports)
+    yield from _attempt("management queue", devices.check_management_queues)
+    yield from _attempt("nfsd", nfs.check_nfsd)
+    yield from _attempt("mount", partial(nfs.check_mounts, mounts))
+    yield from _attempt("reconnect", nfs.check_reconnects)
+
+    if server is None:
+        targets = sorted({mount.server for mount in mounts if mount.over_rdma})
+    else:
+        targets = [(address, port) for address in _addresses(server)]
+        if not targets:
+            yield "route", fault(f"the name '{server}' has no address",
+                                 "Check its spelling, DNS and /etc/hosts.")
+    for target in targets:
+        yield from _attempt("route", partial(path.check_route, target[0]))
+        yield from _attempt("mtu", partial(path.check_mtu, target[0]))
+        yield from _attempt("listener", partial(path.check_listener, *target))
+
+
+def run(args: argparse.Namespace) -> Exit:
+    findings = []
+    for name, finding in _examine(args.server, args.port):
+        findings.append({"check": name, **finding._asdict()})
+        if not args.json:
+            level = finding.level.upper() if finding.level == "fault" else finding.level
+            print(printable(f"{level:8}{name}: {finding.message}."))
+            for line in textwrap.wrap(printable(finding.advice), 90, break_on_hyphens=False):
+                print(f"{'':8}{line}")
+
+    faults = sum(finding["level"] == "fault" for finding in findings)
+    if args.json:
+        print_json({"faults": faults, "findings": findings})
+    else:
+        print(f"Faults found: {faults}." if faults else "No fault found.")
+    return Exit.TROUBLE if faults else Exit.WELL

@@ -1,0 +1,92 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The way from this host to one server."""
+
+import errno
+import os
+from collections.abc import Iterator
+
+from ..system import Unavailable, ask_iproute2, read
+from . import devices, probes
+from .finding import Finding, fault, ok, warning
+
+# The kernel chooses the largest of these that leaves its allowance for headers.
+ROCE_MTUS = (256, 512, 1024, 2048, 4096)
+ROCE_ALLOWANCE = 96
+# Of a RoCE packet after its IP header: UDP, the transport's two headers, and the checksum.
+ROCE_HEADERS = 40
+
+
+def _interface_to(server: str) -> str:
+    address, _, scope = server.partition("%")
+    route = ask_iproute2("ip", "route", "get", address, *(("oif", scope) if scope else ()))[0]
+    if route.get("type") == "local":
+        for link in ask_iproute2("ip", "address", "show"):
+            if any(entry.get("local") == address for entry in link.get("addr_info", [])):
+                return str(link["ifname"])
+    return str(route.get("dev"))
+
+
+def _port_to(server: str) -> tuple[str, devices.Port]:
+    interface = _interface_to(server)
+    for port in devices.ports():
+        if interface in port.interfaces and port.state == "ACTIVE":
+            return interface, port
+    raise Unavailable(f"no RDMA device reaches {server}")
+
+
+def check_route(server: str) -> Iterator[Finding]:
+    try:
+        interface = _interface_to(server)
+    except Unavailable as reason:
+        if "unreachable" not in str(reason):
+            raise
+        yield fault(f"there is no route to {server}", "Check 'ip address' and 'ip route'.")
+        return
+
+    ports = devices.ports()
+    serving = [port for port in ports if interface in port.interfaces]
+    others = sorted({name for port in ports for name in port.interfaces})
+    if any(port.state == "ACTIVE" for port in serving):
+        yield ok(f"{server} is reached through {interface} and {_port_to(server)[1].name}")
+    elif serving:
+        yield fault(f"the route to {server} uses {serving[0].name}, which is not active",
+                    "Bring that port up.")
+    else:
+        yield fault(f"the route to {server} uses {interface}, which has no RDMA device",
+                    (f"Mount the address that the server has on the network of {', '.join(others)}, "
+                     "or change the route. " if others else "")
+                    + f"For soft-RoCE: 'rdma link add rxe0 type rxe netdev {interface}'.")
+
+
+def check_mtu(server: str) -> Iterator[Finding]:
+    """RoCE neither fragments nor discovers the path's MTU: a packet that is too large is lost."""
+    interface, port = _port_to(server)
+    if not port.is_roce:
+        return
+    mtu = int(read(f"/sys/class/net/{interface}/mtu") or 0)
+    payload = max((size for size in ROCE_MTUS if size + ROCE_ALLOWANCE <= mtu), default=ROCE_MTUS[0])
+    if not probes.echo_passes_whole(server, 64):
+        yield warning(f"{server} does not answer a ping, so the MTU is not checked",
+                      "Check that the server is up. A firewall may be dropping ICMP.")
+    elif probes.echo_passes_whole(server, payload + ROCE_HEADERS):
+        yield ok(f"RoCE packets with {payload} bytes pass to {server} and back")
+    else:
+        yield fault(f"{interface} has MTU {mtu}, but RoCE packets with {payload} bytes do not pass "
+                    f"to {server} and back",
+                    "Small RPCs will work and large ones hang. Give both hosts and every switch "
+                    f"between them the same MTU, as in 'ip link set {interface} mtu 1500'.")
+
+
+def check_listener(server: str, port: int) -> Iterator[Finding]:
+    _port_to(server)
+    error = probes.rdma_connect(server, port)
+    if error == 0:
+        yield ok(f"{server} accepts RDMA connections on port {port}")
+    elif error == errno.ECONNREFUSED:
+        yield fault(f"{server} refuses RDMA connections on port {port}",
+                    "On the server, set rdma=y in the section [nfsd] of /etc/nfs.conf and restart "
+                    "nfs-server. Its /proc/fs/nfsd/portlist shows the port.")
+    else:
+        yield fault(f"{server} does not answer an RDMA connect request ({os.strerror(error)})",
+                    "Run 'nfsrdma doctor' on the server, which may lack an RDMA device. Check "
+                    "that no firewall drops UDP port 4791.")

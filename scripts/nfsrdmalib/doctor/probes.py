@@ -1,0 +1,111 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The packets that the doctor sends."""
+
+import contextlib
+import ctypes
+import errno
+import os
+import signal
+import socket
+import struct
+import time
+from typing import NamedTuple
+
+from ..system import Unavailable
+
+ECHO_TRIES = 3
+ECHO_WAIT_SECONDS = 1
+CONNECT_WAIT_SECONDS = 6
+_PMTUDISC_DO = 2
+_RDMA_PS_TCP = 0x106
+_IBV_QPT_RC = 2
+
+
+class _Icmp(NamedTuple):
+    protocol: int
+    request: int
+    reply: int
+    # The socket options, which Python does not name.
+    level: int
+    mtu_discover: int
+    fragment_size: int
+
+
+_ICMP = {socket.AF_INET: _Icmp(socket.IPPROTO_ICMP, 8, 0, socket.IPPROTO_IP, 10, 25),
+         socket.AF_INET6: _Icmp(socket.IPPROTO_ICMPV6, 128, 129, socket.IPPROTO_IPV6, 23, 77)}
+
+
+def _echo_request(icmp: _Icmp, data: bytes) -> bytes:
+    total = sum(struct.unpack(f"!{len(data) // 2}H", data)) + (icmp.request << 8)
+    return struct.pack("!BBHI", icmp.request, 0, 0xffff - total % 0xffff, 0) + data
+
+
+def _await_echo(link: socket.socket, icmp: _Icmp, data: bytes) -> bool | None:
+    """True if it came back in one piece, and None if it did not come back."""
+    deadline = time.monotonic() + ECHO_WAIT_SECONDS
+    with contextlib.suppress(TimeoutError):
+        while (left := deadline - time.monotonic()) > 0:
+            link.settimeout(left)
+            packet, notes, _, _ = link.recvmsg(65536, 64)
+            if packet.endswith(data) and packet[-len(data) - 8] == icmp.reply:
+                return not any(note[:2] == (icmp.level, icmp.fragment_size) for note in notes)
+    return None
+
+
+def _icmp_socket(family: socket.AddressFamily) -> socket.socket:
+    for kind in (socket.SOCK_RAW, socket.SOCK_DGRAM):
+        with contextlib.suppress(PermissionError):
+            return socket.socket(family, kind, _ICMP[family].protocol)
+    raise Unavailable("sending a ping needs root")
+
+
+def echo_passes_whole(server: str, size: int) -> bool:
+    """The size is even, and is what follows the IP header."""
+    family, _, _, _, address = socket.getaddrinfo(server, 0, flags=socket.AI_NUMERICHOST)[0]
+    icmp = _ICMP[family]
+    data = os.urandom(size - 8)
+    with _icmp_socket(family) as link, contextlib.suppress(OSError):
+        link.setsockopt(icmp.level, icmp.mtu_discover, _PMTUDISC_DO)
+        link.setsockopt(icmp.level, icmp.fragment_size, 1)
+        for _ in range(ECHO_TRIES):
+            link.sendto(_echo_request(icmp, data), address)
+            if (whole := _await_echo(link, icmp, data)) is not None:
+                return whole
+    return False
+
+
+class _QueuePairAttributes(ctypes.Structure):
+    """struct ibv_qp_init_attr"""
+    _fields_ = [("objects", ctypes.c_void_p * 4), ("capacities", ctypes.c_uint32 * 5),
+                ("type", ctypes.c_int), ("signal_all", ctypes.c_int)]
+
+
+def _connect(library: ctypes.CDLL, server: str, port: int) -> int:
+    # The start of a struct rdma_addrinfo: flags, family, queue pair type and port space.
+    hints = ctypes.create_string_buffer(struct.pack("4i", 0, 0, _IBV_QPT_RC, _RDMA_PS_TCP), 256)
+    attributes = _QueuePairAttributes(capacities=(1, 1, 1, 1, 0), type=_IBV_QPT_RC)
+    found, endpoint = ctypes.c_void_p(), ctypes.c_void_p()
+    if (library.rdma_getaddrinfo(server.encode(), str(port).encode(), hints, ctypes.byref(found))
+            or library.rdma_create_ep(ctypes.byref(endpoint), found, None, ctypes.byref(attributes))
+            or library.rdma_connect(endpoint, None)):
+        return ctypes.get_errno() or errno.EIO
+    library.rdma_disconnect(endpoint)
+    return 0
+
+
+def rdma_connect(server: str, port: int) -> int:
+    """Connects and hangs up. Returns 0 or an errno."""
+    try:
+        library = ctypes.CDLL("librdmacm.so.1", use_errno=True)
+    except OSError as error:
+        raise Unavailable("trying a connection needs librdmacm") from error
+    # In a child, because the library would wait for a minute.
+    if (child := os.fork()) == 0:
+        signal.alarm(CONNECT_WAIT_SECONDS)
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+        os._exit(_connect(library, server, port))
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if status in (errno.ENODEV, errno.ENOENT, errno.EACCES, errno.EPERM, errno.ENOMEM):
+        raise Unavailable(f"librdmacm cannot use the device ({os.strerror(status)}); "
+                          "it needs ibverbs-providers and the module rdma_ucm")
+    return status if status >= 0 else errno.ETIMEDOUT

@@ -1,0 +1,108 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""nfsrdma events."""
+
+import argparse
+import time
+
+from . import record
+from .output import Exit, duration, print_json
+from .record import Fields
+from .system import Unavailable
+
+POLL_SECONDS = 0.25
+OPENINGS = {
+    "connected": "Connected to {other}",
+    "connect_failed": "Could not connect to {other}",
+    "disconnected": "Lost the connection to {other}",
+    "rpc_failed": "An RPC with {other} failed",
+    "listening": "Listening on {other}",
+    "listen_failed": "No longer listening on {other}",
+    "listener_closed": "Stopped listening on {other}",
+}
+
+
+def _request(operation: str, xid: str, length: object, key: str = "0x0") -> str:
+    details = ([f"{length} bytes"] if str(length) != "0" else []) + [
+        f"{name} {value}" for name, value in (("XID", xid), ("key", key)) if int(value, 16)]
+    return f"{operation} ({', '.join(details)})" if details else operation
+
+
+def _evidence(event: Fields) -> str:
+    failed = _request(event["failed_op"], event["failed_xid"], event["failed_length"],
+                      event.get("failed_key", "0x0"))
+    before = [_request(*entry.split("/")) for entry in event.get("before", "").split(",") if entry]
+    text = f"\n    Failed with status {event['code']}: {failed}."
+    if before:
+        text += f"\n    Posted before it, latest first: {', '.join(before)}."
+    return text
+
+
+def sentence(event: Fields, causes: dict[str, str]) -> str:
+    other = {"client": "server {peer}", "server": "client {peer}"}.get(event["role"], "{local}")
+    if event["device"] != "none":
+        other += " through {device}"
+    opening = OPENINGS.get(event["event"], event["event"] + " with {other}")
+    if event["event"] == "disconnected" and event["expected"]:
+        opening = "Ended the connection to {other}"
+    text = opening.format(other=other.format_map(event))
+
+    if "outage_ms" in event:
+        text += f" again, after {duration(event['outage_ms'])}"
+        if event["failed_attempts"]:
+            plural = "s" if event["failed_attempts"] > 1 else ""
+            text += f" and {event['failed_attempts']} failed attempt{plural}"
+    if "xid" in event:
+        text += f" (XID {event['xid']})"
+    if not event["expected"]:
+        text += f": {causes.get(event['cause'], event['cause'])}"
+    elif event.get("cause") == "peer_disconnected":
+        text += " at its request"
+    return f"{text}.{_evidence(event) if 'failed_op' in event else ''}"
+
+
+def _history() -> list[Fields]:
+    causes = record.causes()
+    return [{**event, "time": float(event["time"]), "text": sentence(event, causes)}
+            for event in record.events()]
+
+
+def _print(event: Fields) -> None:
+    stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(event["time"]))
+    print(f"{stamp} [{event['id']}] {event['text']}")
+
+
+def _follow(history: list[Fields], as_json: bool) -> None:
+    """Goes on over a reload of the module, after which the numbers start again."""
+    seen: set[tuple[int, float]] = set()
+    last = 0
+    while True:
+        for event in history:
+            if (event["seq"], event["time"]) in seen:
+                continue
+            if as_json:
+                print_json(event)
+            else:
+                if last and event["seq"] > last + 1:
+                    print(f"({event['seq'] - last - 1} events came and went unseen.)")
+                _print(event)
+            last = event["seq"]
+        seen = {(event["seq"], event["time"]) for event in history}
+        time.sleep(POLL_SECONDS)
+        try:
+            history = _history()
+        except Unavailable:
+            history = []
+
+
+def run(args: argparse.Namespace) -> Exit:
+    history = _history()
+    if args.follow:
+        _follow(history, args.json)
+    elif args.json:
+        print_json({"events": history})
+    elif not history:
+        print("Nothing has happened since the module was loaded.")
+    else:
+        for event in history:
+            _print(event)
+    return Exit.WELL

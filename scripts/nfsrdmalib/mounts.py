@@ -1,0 +1,77 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""NFS mounts, and the transports that they use."""
+
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from .record import Fields, split_address
+
+RDMA_PORT = 20049
+
+
+class Mount(NamedTuple):
+    point: str
+    options: dict[str, str]
+    # By their numbers in /sys/kernel/sunrpc. Linux 6.1 does not tell.
+    transports: frozenset[int]
+
+    @property
+    def over_rdma(self) -> bool:
+        return self.options.get("proto", "").startswith("rdma")
+
+    @property
+    def server(self) -> tuple[str, int]:
+        return self.options.get("addr", ""), int(self.options.get("port", 0)) or RDMA_PORT
+
+    def uses(self, connection: Fields) -> bool:
+        if connection["role"] != "client" or not self.over_rdma:
+            return False
+        if self.transports:
+            return connection["xprt"] in self.transports
+        host, port = self.server
+        return (host.partition("%")[0], port) == split_address(connection["peer"])
+
+
+def _unescape(field: bytes) -> str:
+    """A name is any bytes. Those that are not UTF-8 come out as \\xNN."""
+    raw = re.sub(rb"\\([0-3][0-7]{2})", lambda match: bytes([int(match[1], 8)]), field)
+    return raw.decode("utf-8", errors="backslashreplace")
+
+
+def _options(field: bytes) -> dict[str, str]:
+    return {key: value for key, _, value in
+            (_unescape(option).partition("=") for option in field.split(b","))}
+
+
+def _transports(device: str) -> frozenset[int]:
+    try:
+        return frozenset(int(path.name.split("-")[1]) for path in
+                         Path("/sys/fs/nfs", device, "nfs_client/switch").glob("xprt-*-*"))
+    except OSError:
+        return frozenset()
+
+
+def nfs_mounts() -> list[Mount]:
+    mounts = []
+    for line in Path("/proc/self/mountinfo").read_bytes().split(b"\n"):
+        before, _, after = (part.split(b" ") for part in line.partition(b" - "))
+        if after[0] in (b"nfs", b"nfs4"):
+            mounts.append(Mount(_unescape(before[4]), _options(after[2]),
+                                _transports(before[2].decode())))
+    return mounts
+
+
+def points_of(connection: Fields, mounts: list[Mount]) -> list[str]:
+    return sorted({mount.point for mount in mounts if mount.uses(connection)})
+
+
+def rdma_in_fstab() -> set[str]:
+    """The mount points for which /etc/fstab asks for RDMA."""
+    try:
+        entries = [line.split() for line in Path("/etc/fstab").read_bytes().split(b"\n")]
+    except OSError:
+        return set()
+    return {_unescape(entry[1]).rstrip("/") for entry in entries
+            if len(entry) >= 4 and not entry[0].startswith(b"#")
+            and {b"rdma", b"proto=rdma", b"proto=rdma6"} & set(entry[3].split(b","))}

@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""nfsrdma status."""
+
+import argparse
+
+from . import record
+from .mounts import nfs_mounts, points_of
+from .output import Exit, duration, print_json, print_table, printable
+from .record import Fields
+
+HEADING = ("ID", "ROLE", "ADDRESS", "DEVICE", "STATE", "FOR", "CREDITS", "RPCS", "RECONNECTS",
+           "MOUNTS")
+
+
+def _row(connection: Fields) -> list[object]:
+    is_listener = connection["role"] == "listener"
+    down = record.is_down(connection)
+    return [connection["id"], connection["role"], connection["local" if is_listener else "peer"],
+            "any" if is_listener and connection["device"] == "none" else connection["device"],
+            "down" if down else connection["state"],
+            duration(connection["outage_ms" if down else "state_ms"]),
+            "-" if is_listener else "{credits_used}/{credits}".format_map(connection),
+            connection.get("rpcs", "-"), connection["reconnects"],
+            " ".join(connection["mounts"]) or "-"]
+
+
+def _print_connections(connections: list[Fields]) -> None:
+    if not connections:
+        print("There is no connection and no listener.")
+        return
+    print_table(HEADING, [_row(connection) for connection in connections])
+    for connection in connections:
+        if connection["last_error"] != "none":
+            print(f"Last error of {connection['id']}, {duration(connection['last_error_ms'])} ago: "
+                  f"{connection['last_error_text']}.")
+
+
+def run(args: argparse.Namespace) -> Exit:
+    module = record.loaded_module()
+    mounts = nfs_mounts()
+    connections, causes = (record.connections(), record.causes()) if module.keeps_record else ([], {})
+    for connection in connections:
+        connection["mounts"] = points_of(connection, mounts)
+        connection["down"] = record.is_down(connection)
+        connection["last_error_text"] = causes.get(connection["last_error"], "")
+    over_rdma = [mount for mount in mounts if mount.over_rdma]
+
+    if args.json:
+        print_json({"module": module._asdict(), "connections": connections,
+                    "mounts": [{"point": mount.point, "server": mount.server[0],
+                                "port": mount.server[1]} for mount in over_rdma]})
+    else:
+        print(f"Module: {module}.")
+        if module.keeps_record:
+            _print_connections(connections)
+        elif module.kind == "in-tree":
+            print("It keeps no record of its connections; 'nfsrdma doctor' works with it.")
+            for mount in over_rdma:
+                print(printable(f"{mount.point} is mounted over RDMA from {mount.server[0]}."))
+    return Exit.TROUBLE if any(connection["down"] for connection in connections) else Exit.WELL
