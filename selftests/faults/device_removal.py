@@ -4,7 +4,8 @@
 import time
 
 from rig.errors import wait_until
-from rig.faults import Log, add_device, packet_loss, remove_device, writing
+from rig.faults import add_device, packet_loss, remove_device, writing
+from rig.record import Events
 
 # Long enough for the client to back off.
 LONG_OUTAGE_SECONDS = 25
@@ -21,9 +22,9 @@ def run(case):
         if case.short:
             return
 
-        log = Log(case.client)
+        events = Events(case.client)
         with packet_loss(case, 100):
-            log.wait_for("connection lost")
+            events.wait_for("disconnected")
             wait_until(lambda: "state CONNECT" in case.client.run("rdma resource show cm_id"),
                        "a connect that hangs")
             remove_device(case, case.client, "while it connects")

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The client is disconnected again and again, and memory stays flat at both ends."""
 
+from rig.case import TRANSPORTS
 from rig.errors import check
 from rig.faults import connects, until_traffic, wait_until_released, writing
 
@@ -10,9 +11,8 @@ ALLOWED_GROWTH_KIB = 2048
 
 
 def disconnect(case, times):
-    """Writing a transport's address in sysfs closes its connection."""
     case.client.run(f"""
-        address=$(echo /sys/kernel/sunrpc/xprt-switches/*/xprt-*-rdma/dstaddr)
+        address=$(echo {TRANSPORTS}/dstaddr)
         made() {{ grep -oP 'xprt:\\trdma( \\d+){{2}} \\K\\d+' /proc/self/mountstats; }}
         for _ in $(seq {times}); do
             before=$(made)

@@ -3,17 +3,15 @@
 
 import time
 
-from rig.case import SYSCTLS
+from rig.case import SYSCTLS, TRANSPORTS
 from rig.errors import check
 from rig.faults import setting, writing
-
-XPRT_INFO = "/sys/kernel/sunrpc/xprt-switches/*/xprt-*-rdma/xprt_info"
 
 
 def run(case):
     for host, sysctl, shown in ((case.client, "rdma_slot_table_entries", "max_num_slots=4"),
                                 (case.server, "svc_rdma/max_requests", f"cong_win={4 * 256}")):
         with setting(host, f"{SYSCTLS}/{sysctl}", 4), case.mounted(), writing(case, 64):
-            info = case.client.run(f"cat {XPRT_INFO}").split()
+            info = case.client.run(f"cat {TRANSPORTS}/xprt_info").split()
             check(shown in info, f"no {shown} in {info}")
             time.sleep(0 if case.short else 30)

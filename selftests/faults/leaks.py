@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """After traffic, disconnects, a removed device and rmmod, kmemleak finds nothing of ours."""
 
-from rig.errors import Skip, check, wait_until
+from rig.errors import check, wait_until
 from rig.faults import add_device, module_objects, remove_device, writing
 
+KERNELS = ("debug",)
 BOOT_OPTIONS = "kmemleak=on"
 KMEMLEAK = "/sys/kernel/debug/kmemleak"
 
@@ -17,9 +18,6 @@ def leaks(host):
 
 
 def run(case):
-    if not case.debug:
-        raise Skip("Debian's kernel has no kmemleak")
-
     with case.mounted(may_reconnect=True), writing(case):
         case.check_round_trip("before")
         for host in (case.client, case.server):
@@ -28,4 +26,4 @@ def run(case):
     case.pair.stop_nfsd()
     for report in case.pair.on_both(leaks):
         check(not report, report[:4000])
-    case.pair.load(case.pairing)
+    case.reload()

@@ -4,9 +4,10 @@
 import contextlib
 import time
 
-from rig.errors import Skip, check
-from rig.faults import connects, writing
+from rig.errors import check
+from rig.faults import connects, force_disconnect, writing
 
+KERNELS = ("debug",)
 INJECTORS = ("/sys/kernel/debug/failslab", "/sys/kernel/debug/fail_page_alloc")
 BUDGET = 1_000_000
 
@@ -28,9 +29,6 @@ def failing_allocations(host):
 
 
 def run(case):
-    if not case.debug:
-        raise Skip("Debian's kernel has no fault injection")
-
     with case.mounted(may_reconnect=True):
         # The pools are still at their reserves.
         with failing_allocations(case.client), failing_allocations(case.server):
@@ -41,7 +39,6 @@ def run(case):
         for host in (case.client, case.server):
             with writing(case), failing_allocations(host):
                 before = connects(case)
-                case.client.run(f"echo {case.server.address} "
-                                "| tee /sys/kernel/sunrpc/xprt-switches/*/xprt-*-rdma/dstaddr")
+                force_disconnect(case)
                 time.sleep(2 if case.short else 10)
                 check(connects(case) == before, f"the {host.name} connected without memory")

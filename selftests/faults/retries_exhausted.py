@@ -4,16 +4,22 @@
 import time
 
 from rig.errors import check
-from rig.faults import Log, connects, packet_loss, writing
+from rig.faults import connects, packet_loss, writing
+from rig.pair import OUR_CLIENT
+from rig.record import Log
 
+PAIRINGS = OUR_CLIENT
 BLACKOUT_SECONDS = 20
 
 
 def run(case):
+    case.reload()
     log = Log(case.client)
     with case.mounted(may_reconnect=True), writing(case):
         with packet_loss(case, 100):
             end = time.monotonic() + (0 if case.short else BLACKOUT_SECONDS)
-            log.wait_for("retries exhausted: packet loss or a dead peer")
+            case.note(log.wait_for(f"{case.server.address}:20049 on rxe0", "retries exhausted",
+                                   "packet loss, an MTU mismatch or a dead peer"))
             time.sleep(max(0, end - time.monotonic()))
-        check(connects(case) <= 2, "the client reconnected through a blackout")
+            check(connects(case) == 1, "the client reconnected through a blackout")
+        log.wait_for("connected again")

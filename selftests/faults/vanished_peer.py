@@ -3,14 +3,15 @@
 
 from rig.case import SCRATCH
 from rig.errors import check, wait_until
-from rig.faults import Log, check_deadline, log_clock, module_objects, packet_loss, timed
+from rig.faults import check_deadline, module_objects, packet_loss, timed
+from rig.record import Events, wall_clock
 
 # NFSv4 would first try to end its session, which is no business of the transport's.
 VERSIONS = ("3",)
 
 
 def run(case):
-    log = Log(case.client)
+    events = Events(case.client)
     case.pair.mount(case.version)
     case.client.run(f"ls {case.on_client}")
     with case.server_stalled():
@@ -20,10 +21,9 @@ def run(case):
         wait_until(lambda: case.server_counter("recv") > received, "the Call to arrive")
 
         with packet_loss(case, 100):
-            vanished = log_clock(case.client)
-            server_vanished = log_clock(case.server)
+            vanished, server_vanished = case.pair.on_both(wall_clock)
             check_deadline(case, "noticing that the server has vanished",
-                           log.wait_for("connection lost") - vanished, 10)
+                           float(events.wait_for("disconnected")["time"]) - vanished, 10)
             # The first one ends the RPC, and so the process that keeps the mount busy.
             unmount = f"umount -f -c -i {case.pair.mount_point}"
             check_deadline(case, "umount -f",
@@ -35,6 +35,6 @@ def run(case):
             if not case.short:
                 wait_until(lambda: not module_objects(case.server), "the server to notice", 180)
                 check_deadline(case, "freeing the vanished client's connection",
-                               log_clock(case.server) - server_vanished, 120)
+                               wall_clock(case.server) - server_vanished, 120)
     check_deadline(case, "rpc.nfsd 0", timed(case.server, "rpc.nfsd 0"), 5)
     case.pair.start_nfsd()

@@ -7,6 +7,7 @@
 #include <linux/moduleparam.h>
 
 #include <rpcrdma/shim/cm.h>
+#include <rpcrdma/shim/report.h>
 
 static unsigned int max_queue_depth = UINT_MAX;
 module_param(max_queue_depth, uint, 0644);
@@ -20,6 +21,23 @@ module_param(max_region_pages, uint, 0644);
 /* Gives the next RDMA Read or Write a wrong key, and clears itself. */
 static unsigned int corrupt_key;
 module_param(corrupt_key, uint, 0644);
+
+/* Gives the next Send a protocol version that does not exist, and clears itself. */
+static unsigned int corrupt_version;
+module_param(corrupt_version, uint, 0644);
+
+static int count_receives(const char *text, const struct kernel_param *parameter)
+{
+	unsigned int amount;
+	int error = kstrtouint(text, 0, &amount);
+
+	if (!error)
+		shim_count(SHIM_COUNT_RECEIVES, amount);
+	return error;
+}
+
+/* Adds to rdma_stat_recv. */
+module_param_call(count_receives, count_receives, NULL, NULL, 0200);
 
 typeof(shim_cm_device_limits) __real_shim_cm_device_limits, __wrap_shim_cm_device_limits;
 typeof(shim_qp_post_send) __real_shim_qp_post_send, __wrap_shim_qp_post_send;
@@ -41,5 +59,8 @@ int __wrap_shim_qp_post_send(struct ib_qp *qp, const struct shim_send_wr *first)
 
 	if (moves_data && xchg(&corrupt_key, 0))
 		request->remote.key ^= 0x80;
+	/* On soft-RoCE a DMA address is the CPU's. */
+	if (request->opcode == SHIM_OP_SEND && xchg(&corrupt_version, 0))
+		((__be32 *)request->sges->address)[1] = cpu_to_be32(99);
 	return __real_shim_qp_post_send(qp, first);
 }

@@ -26,6 +26,10 @@ def rootfs() -> Path:
     return _make("rootfs.sh")
 
 
+def promtool() -> Path:
+    return _make("promtool.sh")
+
+
 @dataclass(frozen=True)
 class Kernel:
     directory: Path

@@ -14,6 +14,8 @@ from .pair import Pair, Pairing
 
 SYSCTLS = "/proc/sys/sunrpc"
 SCRATCH = "/tmp/rpcrdma-scenario"
+# The sysfs directories of the client's transports.
+TRANSPORTS = "/sys/kernel/sunrpc/xprt-switches/*/xprt-*-rdma"
 FORMS = ("short", "full")
 
 
@@ -50,6 +52,14 @@ class Case:
         paths = {self.server: self.on_server, self.client: SCRATCH}
         self.pair.on_both(lambda host: host.run(f"rm -rf {paths[host]}; mkdir {paths[host]}"))
 
+    def reload(self) -> None:
+        """New modules have empty records, and their logs hold nothing back."""
+        self.pair.load(self.pairing)
+
+    def ours(self) -> list[Host]:
+        return [host for host, module in zip((self.client, self.server), self.pairing)
+                if module == "ours"]
+
     def signal(self, name: str) -> None:
         """Lets a job on the client go on from its pause(name)."""
         self.client.run(f"touch {SCRATCH}/{name}.go")
@@ -71,9 +81,10 @@ class Case:
         return self.server.number(f"cat {SYSCTLS}/svc_rdma/rdma_stat_{name}")
 
     @contextlib.contextmanager
-    def mounted(self, options: str = "", may_reconnect: bool = False) -> Iterator[None]:
+    def mounted(self, options: str = "", may_reconnect: bool = False,
+                server: str = "") -> Iterator[None]:
         """A new mount, and proof that the block's work went over RDMA and the right modules."""
-        self.pair.mount(self.version, options)
+        self.pair.mount(self.version, options, server)
         before = self.stats().transport
         received = self.server_counter("recv")
         yield
@@ -81,14 +92,15 @@ class Case:
         after = stats.transport
         loaded = self.pair.pairing()
         check(loaded == self.pairing, f"the modules are {loaded}, not {self.pairing}")
-        check({"proto=rdma", f"vers={self.version}"} <= set(stats.options),
+        protocol = "rdma6" if ":" in server else "rdma"
+        check({f"proto={protocol}", f"vers={self.version}"} <= set(stats.options),
               f"mounted with {','.join(stats.options)}")
         for field in ("rpcsends", "rpcreceives"):
             check(after[field] > before[field], f"the client's {field} did not move: {after}")
         check(self.server_counter("recv") > received, "the server's rdma_stat_recv did not move")
         check(after["bad_reply"] == 0, f"the client saw bad Replies: {after}")
         if not may_reconnect:
-            check(after["connect_count"] == 1, f"the client reconnected: {after}")
+            check(after["connect_count"] == len(stats.transports), f"the client reconnected: {after}")
             check(after["badxids"] == 0, f"the client saw unknown XIDs: {after}")
         self.pair.unmount()
 

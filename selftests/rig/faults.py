@@ -6,7 +6,7 @@ import itertools
 import json
 from collections.abc import Iterator
 
-from .case import SCRATCH, SYSCTLS, Case
+from .case import SCRATCH, SYSCTLS, TRANSPORTS, Case
 from .errors import check, wait_until
 from .host import TOOLS, Host, Job
 
@@ -65,32 +65,9 @@ def connects(case: Case) -> int:
     return case.stats().transport["connect_count"]
 
 
-class Log:
-    """The module's lines in a host's kernel log, from now on."""
-
-    def __init__(self, host: Host) -> None:
-        self._host = host
-        self._start = len(self._all())
-
-    def _all(self) -> list[str]:
-        return [line for line in self._host.run("dmesg").splitlines() if "rpcrdma: " in line]
-
-    def lines(self) -> list[str]:
-        return self._all()[self._start:]
-
-    def wait_for(self, text: str, timeout: float = 60) -> float:
-        """Returns the host's uptime at the first such line."""
-        def found() -> list[str]:
-            return [line for line in self.lines() if text in line]
-
-        wait_until(found, f"'{text}' in the log of {self._host.name}", timeout)
-        return float(found()[0].lstrip("[").split("]")[0])
-
-
-def log_clock(host: Host, command: str = "") -> float:
-    """Runs the command, and returns the time after it by the clock of the kernel log."""
-    lines = host.run(f"{command}\necho mark >/dev/kmsg; dmesg | grep ' mark$'").splitlines()
-    return float(lines[-1].lstrip("[").split("]")[0])
+def force_disconnect(case: Case) -> None:
+    """Writing a transport's address in sysfs closes its connection."""
+    case.client.run(f"echo {case.server.address} | tee {TRANSPORTS}/dstaddr")
 
 
 def timed(host: Host, command: str, timeout: float = 120) -> float:

@@ -17,8 +17,13 @@ FIELDS = """port bind_count connect_count connect_time idle_time rpcsends rpcrec
 @dataclass(frozen=True)
 class MountStats:
     options: list[str]
-    transport: dict[str, int]
+    # Several with nconnect.
+    transports: list[dict[str, int]]
     operations: dict[str, int]
+
+    @property
+    def transport(self) -> dict[str, int]:
+        return {name: sum(one[name] for one in self.transports) for name in FIELDS}
 
 
 def read(client: Host, mount_point: str) -> MountStats:
@@ -27,9 +32,10 @@ def read(client: Host, mount_point: str) -> MountStats:
     check(len(sections) == 1, f"{len(sections)} NFS mounts on {mount_point}")
     text = sections[0]
     lines = re.findall(r"^\txprt:.*", text, re.MULTILINE)
-    check(len(lines) == 1 and re.fullmatch(rf"\txprt:\trdma( \d+){{{len(FIELDS)}}}", lines[0]),
-          f"wanted one rdma line of {len(FIELDS)} numbers in mountstats, found {lines}")
+    shape = rf"\txprt:\trdma( \d+){{{len(FIELDS)}}}"
+    check(lines and all(re.fullmatch(shape, line) for line in lines),
+          f"wanted rdma lines of {len(FIELDS)} numbers in mountstats, found {lines}")
     return MountStats(
         options=re.findall(r"opts:\t(.*)", text)[0].split(","),
-        transport=dict(zip(FIELDS, map(int, lines[0].split()[2:]))),
+        transports=[dict(zip(FIELDS, map(int, line.split()[2:]))) for line in lines],
         operations={name: int(count) for name, count in re.findall(r"([A-Z_]+): (\d+) ", text)})

@@ -18,6 +18,7 @@ MODULES = ("ours", "stock")
 VERSIONS = ("3", "4.0", "4.1", "4.2")
 RDMA_PORT = 20049
 GRACE_SECONDS = 10
+EXPORT_OPTIONS = "rw,no_root_squash,no_subtree_check,fsid=1"
 T = TypeVar("T")
 
 
@@ -29,6 +30,8 @@ class Pairing(NamedTuple):
         return f"{self.client}/{self.server}"
 
 
+OUR_CLIENT = ("ours/ours", "ours/stock")
+OUR_SERVER = ("ours/ours", "stock/ours")
 PAIRINGS = {str(p): p for p in (Pairing(c, s) for c in MODULES for s in MODULES)}
 
 
@@ -84,12 +87,17 @@ class Pair:
     def stop_nfsd(self) -> None:
         self.server.run("rpc.nfsd 0")
 
-    def mount(self, version: str, options: str = "") -> None:
+    def mount_command(self, version: str, options: str = "", server: str = "",
+                      point: str = "") -> str:
+        """Later options overrule earlier ones."""
         # Without retry=0 a refusal takes two minutes. NFSv3 locks would need rpc.statd.
         always = f"rdma,port={RDMA_PORT},vers={version},retry=0"
         every = filter(None, (always, "nolock" if version == "3" else "", options))
-        self.client.run(f"mount -t nfs -o {','.join(every)} "
-                        f"{self.server.address}:{self.export} {self.mount_point}")
+        return (f"mount -t nfs -o {','.join(every)} "
+                f"{server or self.server.address}:{self.export} {point or self.mount_point}")
+
+    def mount(self, version: str, options: str = "", server: str = "") -> None:
+        self.client.run(self.mount_command(version, options, server))
 
     def unmount(self) -> None:
         self.client.run(f"umount {self.mount_point}")
@@ -137,7 +145,7 @@ def guest_pair(kernel: cache.Kernel, client: Guest, server: Guest) -> Iterator[P
             mkdir -p {pair.export} /run/rpc_pipefs
             mount -t rpc_pipefs rpc_pipefs /run/rpc_pipefs
             mount -t tmpfs export {pair.export}
-            exportfs -o rw,no_root_squash,no_subtree_check,fsid=1 {client.address}:{pair.export}
+            exportfs -o {EXPORT_OPTIONS} '*:{pair.export}'
             exec </dev/null >/dev/console 2>&1
             rpcbind
             nfsdcld

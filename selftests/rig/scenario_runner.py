@@ -13,10 +13,10 @@ from .case import Case, Setting
 from .errors import Skip
 from .kernel_log import check_no_warning, post_mortem_on_failure
 from .ktap import Tally
-from .pair import VERSIONS, Pair, Pairing, guest_pair, guests_in
+from .pair import PAIRINGS, VERSIONS, Pair, Pairing, guest_pair, guests_in
 
 # Directories of selftests/.
-GROUPS = ("scenarios", "faults")
+GROUPS = ("scenarios", "faults", "features", "diagnoses")
 
 
 class Scenario(NamedTuple):
@@ -25,6 +25,8 @@ class Scenario(NamedTuple):
     group: str
     run: Callable[[Case], Tally | None]
     versions: tuple[str, ...]
+    kernels: tuple[str, ...]
+    pairings: tuple[str, ...]
     # The module is built with selftests/knobs.
     needs_knobs: bool
     # For the kernel's command line.
@@ -32,10 +34,16 @@ class Scenario(NamedTuple):
     # It leaves the guests unfit for another.
     spends_guests: bool
 
+    def applies_to(self, setting: Setting) -> bool:
+        return (setting.version in self.versions and setting.flavour in self.kernels
+                and str(setting.pairing) in self.pairings)
+
 
 def _import_scenario(group: str, name: str) -> Scenario:
     module = importlib.import_module(f"{group}.{name}")
     return Scenario(name, group, module.run, getattr(module, "VERSIONS", VERSIONS),
+                    getattr(module, "KERNELS", cache.FLAVOURS),
+                    getattr(module, "PAIRINGS", tuple(PAIRINGS)),
                     getattr(module, "NEEDS_KNOBS", False), getattr(module, "BOOT_OPTIONS", ""),
                     getattr(module, "SPENDS_GUESTS", False))
 

@@ -1,8 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """tshark, an independent decoder, finds every form of message and none malformed."""
 
-import subprocess
-
+from rig.capture import packets
 from rig.errors import Skip, check
 from rig.guest import Guest
 
@@ -18,14 +17,6 @@ EXPECTED = {
 FORBIDDEN = "_ws.malformed || rpcordma.version != 1 || rpcordma.msg_type > 1"
 
 
-def matching(pcap, display_filter):
-    # Only its second pass joins a Reply to the data of its Write chunk.
-    result = subprocess.run(["tshark", "-n", "-2", "-r", pcap, "-Y", display_filter],
-                            capture_output=True, text=True, timeout=120)
-    check(result.returncode == 0, f"tshark failed: {result.stderr}")
-    return result.stdout.splitlines()
-
-
 def run(case):
     if not isinstance(case.server, Guest):
         raise Skip("only the link between two guests can be captured")
@@ -38,7 +29,7 @@ def run(case):
             case.check_round_trip(str(size), size)
         case.client.run(f"cd {case.on_client}; ls listing; ln -s $(readlink link) copy")
 
-    bad = matching(pcap, FORBIDDEN)
+    bad = packets(pcap, FORBIDDEN)
     check(not bad, "\n".join([f"bad packets in {pcap}:", *bad[:20]]))
     for name, display_filter in EXPECTED.items():
-        check(matching(pcap, display_filter), f"no {name} in {pcap}")
+        check(packets(pcap, display_filter), f"no {name} in {pcap}")

@@ -35,6 +35,6 @@ def run(case):
         case.pair.on_both(check_pinned)
     case.pair.stop_nfsd()
     case.pair.on_both(unload)
-    case.pair.load(case.pairing)
+    case.reload()
     with case.mounted():
         case.check_round_trip("after")

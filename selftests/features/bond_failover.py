@@ -1,0 +1,45 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Each host in turn fails over to the other port of its bond, under load."""
+
+from rig.errors import wait_until
+from rig.faults import connects, writing
+from rig.host import TOOLS
+
+# The debug kernel has no bridge.
+KERNELS = ("stock",)
+SPENDS_GUESTS = True
+
+
+def make_bond(host):
+    """A bridge stands in for the switch."""
+    host.run(f"""
+        rdma link delete rxe0
+        ip address flush dev eth0
+        ip link add switch up type bridge forward_delay 0
+        ip link set eth0 master switch
+        modprobe bonding max_bonds=0
+        ip link add bond0 mtu 9000 type bond mode active-backup miimon 100
+        for port in a b; do
+            ip link add port_$port mtu 9000 type veth peer name switch_$port mtu 9000
+            ip link set switch_$port master switch up
+            ip link set port_$port master bond0
+        done
+        ip address add {host.address}/24 dev bond0
+        ip link set bond0 up
+        {TOOLS}/soft-roce.sh bond0""")
+    wait_until(lambda: "ACTIVE" in host.run("rdma link"), f"the bond of {host.name}")
+
+
+def run(case):
+    case.pair.on_both(make_bond)
+    with case.mounted(may_reconnect=True), writing(case) as load:
+        for host, module in zip((case.client, case.server), case.pairing):
+            before = connects(case)
+            active = host.run("cat /sys/class/net/bond0/bonding/active_slave").strip()
+            host.run(f"ip link set {active.replace('port', 'switch')} down")
+            wait_until(lambda: host.run("cat /sys/class/net/bond0/bonding/active_slave").strip()
+                       not in (active, ""), "the failover")
+            # The in-tree server's connections ignore it.
+            if host is case.client or module == "ours":
+                wait_until(lambda: connects(case) > before, "a connection over the new port")
+            load.wait_for_progress()

@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""A listener on one address lets its device go, and comes back with the next one."""
+
+from rig import cache
+from rig.errors import Skip, check
+from rig.faults import add_device, remove_device, writing
+from rig.host import TOOLS
+from rig.pair import OUR_SERVER, RDMA_PORT
+from rig.record import Log, doctor_finds, nfsrdma
+
+VERSIONS = ("3",)
+PAIRINGS = OUR_SERVER
+
+
+def run(case):
+    if cache.SERIES == "6.1":
+        raise Skip("nfsd in Linux 6.1 cannot bind an RDMA listener to an address")
+    case.reload()
+    case.pair.stop_nfsd()
+    case.server.run(f"{TOOLS}/set_listener.py {case.server.address} {RDMA_PORT}; "
+                    "echo 8 >/proc/fs/nfsd/threads")
+    listener = f"listener {case.server.address}:{RDMA_PORT}"
+    log = Log(case.server)
+    # Without a TCP listener, mount.nfs must not look for one.
+    with case.mounted("mountproto=tcp", may_reconnect=True), writing(case):
+        remove_device(case, case.server, "with a listener on its address")
+        log.wait_for(listener, "not listening", "device was removed")
+        check("down" in nfsrdma(case.server, "status", 1), "status does not show it")
+        doctor_finds(case.server, "", "nfsd", "has lost its device")
+        add_device(case, case.server)
+        log.wait_for(listener, "listening again")
+    case.pair.stop_nfsd()
+    case.pair.start_nfsd()

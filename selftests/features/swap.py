@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""Memory goes to a swap file on the mount and back, and reconnects may use the reserves."""
+
+from rig.case import pause
+from rig.errors import check, wait_until
+from rig.faults import force_disconnect, packet_loss
+from rig.host import TOOLS
+
+PF_MEMALLOC = 0x800
+
+
+def workers_with_reserves(case):
+    flags = case.client.run("cat /proc/[0-9]*/stat 2>&1 | grep '(kworker/.*+rpcrdma)' || true")
+    return [bool(int(line.rpartition(")")[2].split()[6]) & PF_MEMALLOC)
+            for line in flags.splitlines()]
+
+
+def connect_uses_reserves(case):
+    """Looks at the worker of a connect that hangs."""
+    with packet_loss(case, 100):
+        force_disconnect(case)
+        caller = case.client.start(f"stat -f {case.on_client}")
+        seen = []
+
+        def looked_often():
+            connecting = "state CONNECT" in case.client.run("rdma resource show cm_id")
+            seen.extend([any(workers)] if connecting and (workers := workers_with_reserves(case))
+                        else [])
+            return len(seen) == 3
+
+        wait_until(looked_often, "a connect that hangs")
+    caller.wait()
+    return any(seen)
+
+
+def run(case):
+    mebibytes = 2 if case.short else 16
+    swap = f"{case.on_client}/swap"
+    case.server.run(f"cd {case.on_server}; head -c {2 * mebibytes}M /dev/zero >swap; "
+                    "chmod 600 swap; mkswap -q swap")
+    with case.mounted(may_reconnect=True):
+        ours = case.pairing.client == "ours"
+        check(not ours or not connect_uses_reserves(case), "reserves are in use without swap")
+        case.client.run(f"swapon {swap}")
+        before = case.stats().transport["read_segments"]
+        user = case.client.start(f"{TOOLS}/page_out.py {mebibytes} '{pause('out')}'")
+        case.wait_for_pause(user, "out")
+        check(case.stats().transport["read_segments"] > before, "nothing was written to swap")
+        check(not ours or connect_uses_reserves(case), "a reconnect for swap has no reserves")
+
+        reads = case.stats().operations["READ"]
+        force_disconnect(case)
+        case.signal("out")
+        user.wait()
+        case.note(f"{case.stats().operations['READ'] - reads} READs brought it back")
+        case.client.run(f"swapoff {swap}")
