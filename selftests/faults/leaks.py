@@ -3,9 +3,10 @@
 
 from rig.errors import check, wait_until
 from rig.faults import add_device, module_objects, remove_device, writing
+from rig.guest import Machine
 
 KERNELS = ("debug",)
-BOOT_OPTIONS = "kmemleak=on"
+MACHINE = Machine(boot_options="kmemleak=on")
 KMEMLEAK = "/sys/kernel/debug/kmemleak"
 
 

@@ -3,6 +3,7 @@
  * Parameters that make soft-RoCE meaner, for the fault scenarios only. The linker's --wrap puts
  * these functions between the C++ and two shims, so the module's own code knows nothing of them.
  */
+#include <linux/atomic.h>
 #include <linux/minmax.h>
 #include <linux/moduleparam.h>
 

@@ -29,7 +29,7 @@ ip link set eth0 up
 # We booted on one CPU. QEMU before 8.1 can keep a stale translation of code that one CPU patches
 # while another runs it ("Oops: int3"), and booting patches the scheduler.
 for cpu in /sys/devices/system/cpu/cpu[1-9]*; do
-	echo 1 >"$cpu/online"
+	[ ! -e "$cpu" ] || echo 1 >"$cpu/online"
 done
 
 # Boot was quiet for speed; from here on the console gets everything.

@@ -10,36 +10,46 @@ import subprocess
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from . import cache
 from .errors import check, wait_until
 from .host import Host
 
-CPUS = 2
-MEMORY_MIB = 1536
 BOOT_TIMEOUT = 300
 # Whatever ends the runner, even SIGKILL, ends these too.
 DIES_WITH_US = ["setpriv", "--pdeathsig", "KILL"]
 
 
-def _accelerator() -> list[str]:
+class Machine(NamedTuple):
+    cpus: int = 2
+    memory_mib: int = 1536
+    # Its clock advances 1 ns for each instruction. That needs emulation and one CPU.
+    counts_instructions: bool = False
+    boot_options: str = ""
+
+
+def _accelerator(machine: Machine) -> list[str]:
+    # PCLMUL speeds up soft-RoCE's checksum; RDRAND saves sshd a wait for entropy.
+    emulation = ["-accel", "tcg", "-cpu", "qemu64,+pclmulqdq,+ssse3,+sse4.1,+sse4.2,+rdrand"]
+    if machine.counts_instructions:
+        return [*emulation, "-icount", "shift=0"]
     flags = Path("/proc/cpuinfo").read_text()
     if re.search(r"\b(vmx|svm)\b", flags) and os.access("/dev/kvm", os.R_OK | os.W_OK):
         return ["-accel", "kvm", "-cpu", "host"]
-    # PCLMUL speeds up soft-RoCE's checksum; RDRAND saves sshd a wait for entropy.
-    return ["-accel", "tcg", "-cpu", "qemu64,+pclmulqdq,+ssse3,+sse4.1,+sse4.2,+rdrand"]
+    return emulation
 
 
 class Guest(Host):
     """Its sockets and logs are in directory, through which other processes can reach it too."""
 
-    def __init__(self, name: str, address: str, directory: Path, boot_options: str = "") -> None:
+    def __init__(self, name: str, address: str, directory: Path, machine: Machine) -> None:
         # Every command shares one connection. Socket paths are relative, as they must be short.
         super().__init__(name, address,
                          ["-F", "/dev/null", "-S", f"./{name}.ssh", "-o", "ProxyCommand=false",
                           "-o", "LogLevel=ERROR", f"root@{name}"], directory)
         self.console = directory / f"{name}.console"
-        self._boot_options = boot_options
+        self._machine = machine
         self._processes: list[subprocess.Popen[bytes]] = []
 
     def _spawn(self, command: list[str], *sockets: socket.socket) -> None:
@@ -49,18 +59,18 @@ class Guest(Host):
                 stderr=log, pass_fds=[s.fileno() for s in sockets], start_new_session=True))
 
     def power_on(self, kernel: cache.Kernel, link: socket.socket) -> None:
-        boot = kernel.boot_files()
+        boot, machine = kernel.boot_files(), self._machine
         options = ("console=ttyS0 quiet panic=-1 oops=panic sysrq_always_enabled log_buf_len=4M "
                    "printk.devkmsg=on no_timer_check tsc=reliable mitigations=off maxcpus=1 "
-                   f"rig_name={self.name} rig_address={self.address} {self._boot_options}")
+                   f"rig_name={self.name} rig_address={self.address} {machine.boot_options}")
         mac = "52:54:" + socket.inet_aton(self.address).hex(":")
         self._monitor, monitor = socket.socketpair()
         with monitor:
             self._spawn([
                 "qemu-system-x86_64", "-nodefaults", "-display", "none", "-no-reboot",
-                *_accelerator(), "-m", str(MEMORY_MIB),
+                *_accelerator(machine), "-m", str(machine.memory_mib),
                 # Without ACPI, as on the debug kernel, only one CPU of each socket is found.
-                "-smp", f"{CPUS},sockets={CPUS}",
+                "-smp", f"{machine.cpus},sockets={machine.cpus}",
                 "-kernel", str(kernel.image), "-initrd", f"{boot}/initramfs", "-append", options,
                 "-drive", f"file={cache.rootfs()},format=raw,if=virtio,snapshot=on",
                 "-drive", f"file={boot}/modules.img,format=raw,if=virtio,readonly=on",
@@ -89,7 +99,7 @@ class Guest(Host):
             return (self.directory / f"{self.name}.ssh").exists()
 
         wait_until(connected, f"{self.name} to boot", BOOT_TIMEOUT)
-        check(self.number("nproc") == CPUS, f"{self.name} does not have {CPUS} CPUs")
+        check(self.number("nproc") == self._machine.cpus, f"a CPU of {self.name} did not start")
 
     def power_off(self) -> None:
         while self._processes:

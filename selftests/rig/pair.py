@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from . import cache
 from .errors import check
-from .guest import Guest
+from .guest import Guest, Machine
 from .host import TOOLS, Host
 from .kernel_log import post_mortem_on_failure
 
@@ -59,7 +59,8 @@ class Pair:
         return Pairing(*self.on_both(loaded_module))
 
     def send_module(self, module: Path) -> None:
-        self.on_both(lambda host: host.send(module))
+        for host in {self.client, self.server}:
+            host.send(module)
 
     def load(self, pairing: Pairing) -> None:
         """Swaps the modules as an admin would, and starts the server."""
@@ -69,7 +70,10 @@ class Pair:
             host.run(f"{TOOLS}/swap-module.sh {module}")
 
         self.stop_nfsd()
-        self.on_both(swap)
+        if self.client is self.server:
+            swap(self.client)
+        else:
+            self.on_both(swap)
         loaded = self.pairing()
         check(loaded == pairing, f"loaded {loaded}, not {pairing}")
         self.start_nfsd()
@@ -103,9 +107,9 @@ class Pair:
         self.client.run(f"umount {self.mount_point}")
 
 
-def guests_in(directory: Path, boot_options: str = "") -> tuple[Guest, Guest]:
-    return (Guest("client", "192.0.2.2", directory, boot_options),
-            Guest("server", "192.0.2.1", directory, boot_options))
+def guests_in(directory: Path, machine: Machine = Machine()) -> tuple[Guest, Guest]:
+    return (Guest("client", "192.0.2.2", directory, machine),
+            Guest("server", "192.0.2.1", directory, machine))
 
 
 @contextlib.contextmanager
@@ -135,8 +139,8 @@ def booted(kernel: cache.Kernel, *guests: Guest) -> Iterator[None]:
 
 @contextlib.contextmanager
 def guest_pair(kernel: cache.Kernel, client: Guest, server: Guest) -> Iterator[Pair]:
-    """A pair that is ready for load(), with an empty tmpfs as its export."""
-    with booted(kernel, client, server):
+    """Ready for load(), with an empty tmpfs as its export. One guest may have both roles."""
+    with booted(kernel, *dict.fromkeys((client, server))):
         pair = Pair(client, server)
         client_side = client.start("modprobe -a nfsv3 nfsv4")
         server.run(f"""

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from . import cache
 from .case import Case, Setting
 from .errors import Skip
+from .guest import Machine
 from .kernel_log import check_no_warning, post_mortem_on_failure
 from .ktap import Tally
 from .pair import PAIRINGS, VERSIONS, Pair, Pairing, guest_pair, guests_in
@@ -29,8 +30,7 @@ class Scenario(NamedTuple):
     pairings: tuple[str, ...]
     # The module is built with selftests/knobs.
     needs_knobs: bool
-    # For the kernel's command line.
-    boot_options: str
+    machine: Machine
     # It leaves the guests unfit for another.
     spends_guests: bool
 
@@ -44,7 +44,7 @@ def _import_scenario(group: str, name: str) -> Scenario:
     return Scenario(name, group, module.run, getattr(module, "VERSIONS", VERSIONS),
                     getattr(module, "KERNELS", cache.FLAVOURS),
                     getattr(module, "PAIRINGS", tuple(PAIRINGS)),
-                    getattr(module, "NEEDS_KNOBS", False), getattr(module, "BOOT_OPTIONS", ""),
+                    getattr(module, "NEEDS_KNOBS", False), getattr(module, "MACHINE", Machine()),
                     getattr(module, "SPENDS_GUESTS", False))
 
 
@@ -59,7 +59,7 @@ class ScenarioRunner:
         self._modules: dict[tuple[str, bool], Path] = {}
         self._guests = contextlib.ExitStack()
         self._pair: Pair | None = None
-        self._booted_with = ("", "")
+        self._booted_with = ("", Machine())
         self._loaded: tuple[Pairing, Path | None] | None = None
 
     def close(self) -> None:
@@ -76,18 +76,18 @@ class ScenarioRunner:
                 self._new_directory("module"), "rpcrdma.ko", f"RPCRDMA_KNOBS={int(knobs)}")
         return self._modules[flavour, knobs]
 
-    def _booted_pair(self, flavour: str, options: str) -> Pair:
-        if self._pair is None or self._booted_with != (flavour, options):
+    def _booted_pair(self, flavour: str, machine: Machine) -> Pair:
+        if self._pair is None or self._booted_with != (flavour, machine):
             self.close()
-            guests = guests_in(self._new_directory(flavour), options)
+            guests = guests_in(self._new_directory(flavour), machine)
             self._pair = self._guests.enter_context(guest_pair(cache.kernel(flavour), *guests))
-            self._booted_with = flavour, options
+            self._booted_with = flavour, machine
         return self._pair
 
     def run(self, scenario: Scenario, setting: Setting) -> Tally | None:
         module = (self._module(setting.flavour, scenario.needs_knobs)
                   if "ours" in setting.pairing else None)
-        pair = self._booted_pair(setting.flavour, scenario.boot_options)
+        pair = self._booted_pair(setting.flavour, scenario.machine)
         case = Case(pair, setting, pair.client.directory)
         try:
             with post_mortem_on_failure(pair.client, pair.server):
