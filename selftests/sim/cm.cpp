@@ -1,0 +1,423 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The connection manager, after drivers/infiniband/core/cma.c.
+#include "device.hpp"
+
+using namespace sim;
+
+namespace {
+
+using Id = rdma_cm_id;
+
+constexpr Time resend_interval = 4295 * ms; // CMA_CM_RESPONSE_TIMEOUT
+constexpr int no_listener = 8;		    // IB_CM_REJ_INVALID_SERVICE_ID
+constexpr int refused_by_peer = 28;	    // IB_CM_REJ_CONSUMER_DEFINED
+// IB_CM_REQ_PRIVATE_DATA_SIZE less cma.c's header, and IB_CM_REP_PRIVATE_DATA_SIZE.
+constexpr u32 request_data_size = 56;
+constexpr u32 reply_data_size = 196;
+
+bool is_iwarp(const Id &id)
+{
+	return world.hosts[id.side].profile.limits.iwarp;
+}
+
+void lock_handler(Id &id)
+{
+	REQUIRE(id.handler_owner != &current(), "a handler waits for its own mutex");
+	wait([&] { return !id.handler_owner; });
+	id.handler_owner = &current();
+}
+
+// The common start of the calls that an id takes only in one stage.
+int enter(Id &id, Id::Stage stage, const char *shim = __builtin_FUNCTION())
+{
+	might_sleep(shim);
+	REQUIRE(id.handler_owner != &current(), "%s() from the id's own handler", shim);
+	REQUIRE(id.stage != Id::destroyed && id.stage >= stage, "%s() out of turn", shim);
+	if (id.stage != stage)
+		return -EINVAL;
+	return springs(Trap::cm_call) ? -ENOMEM : 0;
+}
+
+// Acts after a while, unless the id has moved on to another stage.
+void later(Id &id, Time delay, std::function<void()> action)
+{
+	spawn("cm", id.side, [&id, stage = id.stage, delay, action = std::move(action)] {
+		if (!wait_for(delay, [&] { return id.stage != stage; }))
+			action();
+	});
+}
+
+Time latency()
+{
+	return 1 * us + skewed(400 * us);
+}
+
+// A step of the handshake. It is lost during a blackout, and sent again.
+void send_step(Id &to, Time delay, const std::function<void()> &action)
+{
+	later(to, delay, [&to, action] {
+		if (world.blackouts == 0)
+			action();
+		else
+			send_step(to, resend_interval, action);
+	});
+}
+
+// What the peer hears of our parameters. InfiniBand pads the private data with zeroes.
+struct Offer {
+	Offer(const Id &from, const shim_cm_parameters &given, u32 padded_size) : theirs(given)
+	{
+		if (world.private_data && given.private_data)
+			data.assign(given.private_data,
+				    given.private_data + given.private_data_length);
+		if (!is_iwarp(from))
+			data.resize(padded_size);
+	}
+
+	shim_cm_event event(u32 type) const
+	{
+		return {type,
+			0,
+			{data.empty() ? nullptr : data.data(), u8(data.size()),
+			 theirs.outgoing_reads, theirs.incoming_reads}};
+	}
+
+	shim_cm_parameters theirs;
+	Bytes data;
+};
+
+void hear_goodbye(Id &id, int reason)
+{
+	if (id.stage == Id::handshake)
+		deliver(id, {.type = SHIM_CM_REJECTED,
+			     .status = is_iwarp(id) ? -ECONNREFUSED : reason});
+	else if (id.stage == Id::connected)
+		deliver(id, {.type = SHIM_CM_DISCONNECTED});
+}
+
+// A destroyed id resends nothing, so in a blackout the peer never hears of it.
+void say_goodbye(Id &id)
+{
+	Id *peer = id.peer;
+
+	if (id.endpoint)
+		id.endpoint->broken = true;
+	if (!peer || id.said_goodbye || world.blackouts != 0)
+		return;
+	id.said_goodbye = true;
+	spawn("cm", peer->side, [peer] {
+		sleep(latency());
+		hear_goodbye(*peer, refused_by_peer);
+	});
+}
+
+void forget(Id &id)
+{
+	id.stage = Id::destroyed;
+	id.handler_owner = nullptr;
+	std::erase(world.ids, &id);
+	if (world.listener == &id)
+		world.listener = nullptr;
+	say_goodbye(id);
+}
+
+// cma_ib_req_handler(): the new id starts with the listener's handler, and both mutexes are held.
+void hear_request(Id &caller, const Offer &offer)
+{
+	Id *listener = world.listener;
+	ib_device *device = world.hosts[listener ? listener->side : server_side].device;
+
+	if (!device && !is_iwarp(caller))
+		return send_step(caller, resend_interval,
+				 [&caller, offer] { hear_request(caller, offer); });
+	if (!listener || !device)
+		return hear_goodbye(caller, no_listener);
+
+	lock_handler(*listener);
+	if (listener->stage >= Id::removed || world.hosts[listener->side].device != device ||
+	    caller.stage != Id::handshake) {
+		listener->handler_owner = nullptr;
+		return hear_goodbye(caller, no_listener);
+	}
+	current().side = listener->side;
+
+	Id &id = create_id(listener->handler);
+	id.stage = Id::handshake;
+	id.device = device;
+	id.peer = &caller;
+	id.handler_owner = &current();
+	caller.peer = &id;
+	if (listener->handler(&id, offer.event(SHIM_CM_CONNECT_REQUEST)) != 0) {
+		REQUIRE(!id.connection, "a connect request is both adopted and refused");
+		forget(id);
+	}
+	id.handler_owner = listener->handler_owner = nullptr;
+}
+
+// cma_rep_recv() readies the queue pair and confirms, before the event.
+void hear_acceptance(Id &id, const Offer &offer)
+{
+	deliver(id, offer.event(SHIM_CM_ESTABLISHED), [&id] {
+		Id &peer = *id.peer;
+
+		id.endpoint->connected = true;
+		if (peer.stage == Id::handshake)
+			send_step(peer, one_in(8) ? 5 * ms : latency(), [&peer] {
+				if (!springs(Trap::cm_silence))
+					deliver(peer, {.type = SHIM_CM_ESTABLISHED});
+			});
+	});
+}
+
+void check_read_limits(const Id &id, const shim_cm_parameters &parameters)
+{
+	const shim_device_limits &limits = id.device->profile.limits;
+
+	REQUIRE(parameters.incoming_reads <= limits.max_incoming_reads &&
+			parameters.outgoing_reads <= limits.max_outgoing_reads,
+		"more Reads in flight than the device allows");
+}
+
+void note_dial()
+{
+	std::vector<Time> &dials = world.dials;
+
+	dials.push_back(now());
+	REQUIRE(dials.size() <= 5 || now() - dials[dials.size() - 6] > 1 * second,
+		"more than 5 attempts to connect in a second");
+}
+
+} // namespace
+
+rdma_cm_id &sim::create_id(CmHandler handler)
+{
+	Id &id = keep<Id>();
+
+	id.side = current().side;
+	id.handler = std::move(handler);
+	world.ids.push_back(&id);
+	return id;
+}
+
+// cma_ib_handler() and cma_iw_handler(). Only on iWARP does a disconnect break the queue pair.
+bool sim::deliver(Id &id, const shim_cm_event &event, const std::function<void()> &before)
+{
+	lock_handler(id);
+	const bool is_success = event.type == SHIM_CM_ESTABLISHED;
+	const bool heard = id.stage < Id::removed && (!is_success || id.stage == Id::handshake);
+
+	if (heard) {
+		trace("event %u, status %d", event.type, event.status);
+		if (before)
+			before();
+		if (is_success)
+			id.stage = Id::connected;
+		if (event.type == SHIM_CM_REJECTED || event.type == SHIM_CM_DISCONNECTED) {
+			id.stage = Id::ended;
+			if (id.endpoint && (event.type == SHIM_CM_REJECTED || is_iwarp(id)))
+				id.endpoint->broken = true;
+		}
+		if (event.type == SHIM_CM_DEVICE_REMOVAL)
+			id.stage = Id::removed;
+		REQUIRE(id.handler(&id, event) == 0, "a handler has its id destroyed");
+	}
+	id.handler_owner = nullptr;
+	return heard;
+}
+
+shim_address sim::server_address(bool wildcard)
+{
+	return {{wildcard ? 0UL : 1UL}};
+}
+
+void shim_cm_adopt(Id *id, void *connection)
+{
+	id->connection = connection;
+	id->handler = [connection](Id *, const shim_cm_event &event) {
+		rpcrdma_connection_event(connection, &event);
+		return 0;
+	};
+}
+
+int shim_cm_create(net *, void *connection, Id **id)
+{
+	might_sleep();
+	note_dial();
+
+	Id &created = create_id({});
+	shim_cm_adopt(&created, connection);
+	if (springs(Trap::cm_call) || this_host().out_of_memory) {
+		forget(created);
+		return -ENOMEM;
+	}
+	*id = &created;
+	return 0;
+}
+
+int shim_cm_create_listener(net *, void *listener, Id **id)
+{
+	might_sleep();
+	if (springs(Trap::allocation) || this_host().out_of_memory)
+		return -ENOMEM;
+	*id = &create_id([listener](Id *from, const shim_cm_event &event) {
+		return rpcrdma_listener_event(listener, from, &event);
+	});
+	return 0;
+}
+
+void shim_cm_destroy(Id *id)
+{
+	might_sleep();
+	lock_handler(*id);
+	REQUIRE(id->stage != Id::destroyed && !id->qp, "an id is destroyed out of turn");
+	forget(*id);
+	step();
+}
+
+// rdma_bind_addr() ties a listener to a device only if it names an address.
+int shim_cm_listen(Id *id, const shim_address *address, u32)
+{
+	might_sleep();
+	if (world.listener)
+		return -EADDRINUSE;
+	if (address->words[0] != 0) {
+		id->device = this_host().device;
+		if (!id->device)
+			return -ENODEV;
+	}
+	world.listener = id;
+	return 0;
+}
+
+// addr_handler()
+int shim_cm_resolve_address(Id *id, const shim_address *, u32)
+{
+	if (const int error = enter(*id, Id::fresh))
+		return error;
+	if (springs(Trap::cm_silence))
+		return 0;
+	later(*id, latency(), [id] {
+		id->device = this_host().device;
+		id->stage = Id::addressed;
+		if (id->device)
+			deliver(*id, {.type = SHIM_CM_ADDRESS_RESOLVED});
+		else
+			deliver(*id, {.type = SHIM_CM_ADDRESS_ERROR, .status = -ENODEV});
+	});
+	return 0;
+}
+
+int shim_cm_resolve_route(Id *id, u32)
+{
+	if (const int error = enter(*id, Id::addressed))
+		return error;
+	if (springs(Trap::cm_silence))
+		return 0;
+	later(*id, latency(), [id] {
+		id->stage = Id::routed;
+		deliver(*id, {.type = SHIM_CM_ROUTE_RESOLVED});
+	});
+	return 0;
+}
+
+int shim_cm_connect(Id *id, const shim_cm_parameters *parameters)
+{
+	if (const int error = enter(*id, Id::routed))
+		return error;
+	check_read_limits(*id, *parameters);
+	id->parameters = *parameters;
+	id->stage = Id::handshake;
+	if (!springs(Trap::cm_silence))
+		send_step(*id, latency(), [id, offer = Offer(*id, *parameters, request_data_size)] {
+			hear_request(*id, offer);
+		});
+	return 0;
+}
+
+// The caller's retry count holds for both ends: cm_req_handler().
+int shim_cm_accept(Id *id, const shim_cm_parameters *parameters)
+{
+	Id &caller = *id->peer;
+
+	might_sleep();
+	wait([&] { return !id->handler_owner; });
+	if (const int error = enter(*id, Id::handshake)) {
+		say_goodbye(*id);
+		return error;
+	}
+	check_read_limits(*id, *parameters);
+	REQUIRE(parameters->outgoing_reads <= caller.parameters.incoming_reads,
+		"more Reads in flight than the peer allows");
+	id->parameters = *parameters;
+	id->parameters.retries = caller.parameters.retries;
+	id->endpoint->connected = true;
+	id->endpoint->peer = caller.endpoint;
+	if (caller.stage != Id::handshake || !caller.endpoint)
+		return 0;
+	caller.endpoint->peer = id->endpoint;
+	send_step(caller, latency(), [&caller, offer = Offer(*id, *parameters, reply_data_size)] {
+		hear_acceptance(caller, offer);
+	});
+	return 0;
+}
+
+// rdma_disconnect(). The peer's answer brings an event, unless the id is gone by then.
+void shim_cm_disconnect(Id *id)
+{
+	might_sleep();
+	REQUIRE(id->stage != Id::destroyed, "use of a destroyed id");
+	say_goodbye(*id);
+	later(*id, 2 * latency(), [id] { hear_goodbye(*id, 0); });
+}
+
+int shim_cm_create_qp(Id *id, ib_pd *pd, ib_cq *cq, const shim_qp_shape *shape, ib_qp **qp)
+{
+	const Profile &profile = id->device->profile;
+
+	REQUIRE(std::max(shape->send_depth, shape->receive_depth) <=
+				profile.limits.max_queue_depth &&
+			shape->send_sges <= profile.limits.max_send_sges,
+		"a queue pair beyond the device's limits");
+	*qp = nullptr;
+	if (!may_create() || shape->send_depth > profile.real_send_depth)
+		return -ENOMEM;
+	id->endpoint = *qp = id->qp = &create_queue_pair(*id, *pd, *cq, *shape);
+	return 0;
+}
+
+void shim_cm_destroy_qp(Id *id)
+{
+	might_sleep();
+	destroy_queue_pair(*id->qp);
+	id->qp = nullptr;
+	sleep(skewed(20 * us));
+}
+
+// cm_establish()
+void shim_cm_notify_first_packet(Id *id)
+{
+	step();
+	REQUIRE(id->stage != Id::destroyed, "use of a destroyed id");
+	later(*id, 0, [id] { deliver(*id, {.type = SHIM_CM_ESTABLISHED}); });
+}
+
+ib_device *shim_cm_device(const Id *id)
+{
+	REQUIRE(id->device, "the id is bound to no device");
+	return id->device;
+}
+
+void shim_cm_device_limits(const Id *id, shim_device_limits *limits)
+{
+	*limits = shim_cm_device(id)->profile.limits;
+}
+
+void shim_cm_local_address(const Id *id, shim_address *address)
+{
+	*address = {{id->side}};
+}
+
+void shim_cm_peer_address(const Id *id, shim_address *address)
+{
+	*address = {{id->peer->side}};
+}

@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The RDMA devices, their objects, and the reliable connections between them.
+#pragma once
+
+#include <deque>
+#include <optional>
+
+#include "world.hpp"
+
+namespace sim {
+
+using Extents = std::vector<shim_dma_extent>;
+
+// Of enum ib_wc_status.
+enum Status : u32 {
+	local_length_error = 1,
+	remote_access_error = 10,
+	retries_exceeded = 12,
+	not_ready_retries_exceeded = 13,
+};
+
+struct Packet {
+	shim_opcode opcode{};
+	u32 key = 0; // to access, or to invalidate
+	u64 address = 0;
+	Bytes bytes; // a Read brings the room for its response
+};
+
+enum class Ack : u8 { done, silence, not_ready, refused };
+
+// One end of a connection: a queue pair, or a scripted peer.
+class Endpoint {
+public:
+	virtual ~Endpoint() = default;
+
+	Ack transmit(Packet &packet)
+	{
+		return world.blackouts == 0 && peer && peer->connected && !peer->broken
+			       ? peer->receive(packet)
+			       : Ack::silence;
+	}
+
+	virtual Ack receive(Packet &packet) = 0;
+
+	rdma_cm_id *id = nullptr;
+	Endpoint *peer = nullptr;
+	bool connected = false;
+	bool broken = false;
+};
+
+struct WorkRequest {
+	shim_send_wr request{};
+	std::vector<shim_sge> sges;
+	Extents lent;
+	Bytes response;
+	Time acknowledged = 0;
+	u32 status = SHIM_WC_SUCCESS;
+};
+
+// An entry stays taken until a completion at or after it has been polled.
+struct WorkQueue {
+	WorkRequest &at(u64 number) { return entries[number - reclaimed]; }
+	u64 posted() const { return reclaimed + entries.size(); }
+
+	std::deque<WorkRequest> entries;
+	u64 reclaimed = 0;
+	u64 completed = 0;
+	u64 executed = 0;
+};
+
+Profile pick_profile(bool iwarp);
+void plug_device(Side side);
+// Returns once the module has let go of it.
+void unplug_device(Side side);
+void check_no_device_objects_left();
+
+// Calls an event handler as an interrupt would, unless its object is gone by then.
+void interrupt(ib_cq &cq, std::function<void()> handler);
+void raise_queue_event(ib_qp &qp, u32 type);
+// The oldest request of either queue completes with this status, and all others are flushed.
+void break_queue_pair(ib_qp &qp, u32 status = SHIM_WC_FLUSHED);
+
+// The memory behind a key, if the access is allowed.
+std::optional<Extents> translate(ib_pd &pd, u32 key, shim_dma_extent range, u32 access);
+void prepare_registration(ib_pd &pd, const shim_send_wr &request);
+void register_region(const shim_send_wr &request);
+bool invalidate(ib_pd &pd, u32 key);
+// Without a queue pair, no key can be used.
+void disarm_regions(ib_pd &pd);
+
+ib_qp &create_queue_pair(rdma_cm_id &id, ib_pd &pd, ib_cq &cq, const shim_qp_shape &shape);
+void destroy_queue_pair(ib_qp &qp);
+// The step of a verb that creates an object. Returns false if that is to fail.
+bool may_create(const char *shim = __builtin_FUNCTION());
+
+using CmHandler = std::function<int(rdma_cm_id *, const shim_cm_event &)>;
+
+rdma_cm_id &create_id(CmHandler handler);
+// Runs the handler, as soon as its mutex is free. Returns false if the id is past hearing.
+bool deliver(rdma_cm_id &id, const shim_cm_event &event, const std::function<void()> &before = {});
+shim_address server_address(bool wildcard);
+
+} // namespace sim
+
+struct ib_device {
+	void add_object()
+	{
+		REQUIRE(!gone, "use of a device that has been removed");
+		objects++;
+	}
+
+	sim::Profile profile{};
+	u32 objects = 0;
+	bool gone = false;
+};
+
+struct ib_pd {
+	ib_device *device = nullptr;
+	u32 local_key = 0;
+	u32 users = 0;
+	std::vector<ib_mr *> regions; // by the index in their keys
+};
+
+struct ib_cq {
+	struct Entry {
+		shim_wc completion;
+		sim::WorkQueue *queue;
+		u64 number;
+	};
+
+	ib_device *device = nullptr;
+	void *connection = nullptr;
+	sim::Side side{};
+	std::deque<Entry> entries;
+	u32 capacity = 0;
+	u32 users = 0;
+	u32 handlers = 0;
+	bool armed = false;
+	bool broken = false;
+	bool destroyed = false;
+};
+
+struct ib_qp final : sim::Endpoint {
+	sim::Ack receive(sim::Packet &packet) override;
+
+	ib_pd *pd = nullptr;
+	ib_cq *cq = nullptr;
+	shim_qp_shape shape{};
+	sim::WorkQueue sends;
+	sim::WorkQueue receives;
+	u32 first_error = SHIM_WC_FLUSHED;
+	bool heard = false;
+	bool post_failed = false;
+	bool destroyed = false;
+};
+
+struct rdma_cm_id {
+	enum Stage : u8 {
+		fresh,
+		addressed,
+		routed,
+		handshake,
+		connected,
+		ended,
+		removed,
+		destroyed
+	};
+
+	sim::Side side{};
+	sim::CmHandler handler;
+	const sim::Context *handler_owner = nullptr;
+	void *connection = nullptr; // the module's
+	Stage stage = fresh;
+	ib_device *device = nullptr;
+	ib_qp *qp = nullptr;
+	sim::Endpoint *endpoint = nullptr;
+	rdma_cm_id *peer = nullptr;
+	shim_cm_parameters parameters{}; // as this side gave them
+	bool said_goodbye = false;
+};

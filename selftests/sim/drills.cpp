@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The promises about recovery, each measured in simulated time with nothing else going wrong.
+#include <rpcrdma/shim/report.h>
+
+#include "device.hpp"
+#include "scenarios.hpp"
+#include "svc.hpp"
+
+namespace sim {
+namespace {
+
+bool has_connection(Side side)
+{
+	return std::any_of(world.ids.begin(), world.ids.end(), [side](const rdma_cm_id *id) {
+		return id->side == side && id->connection && id->stage == rdma_cm_id::connected;
+	});
+}
+
+void expect_reconnect(Rig &rig, Time limit, const char *what)
+{
+	const u32 before = world.connects;
+
+	REQUIRE(wait_for(limit, [&] { return world.connects != before; }),
+		"no reconnect within %llu ms of %s", limit / ms, what);
+	rig.finish_within(1 * second, what);
+}
+
+void start_rpcs(Rig &rig)
+{
+	for (u32 count = between(1, 6); count != 0; count--)
+		rig.start_rpc();
+	sleep(skewed(1 * ms));
+}
+
+void short_outage(Rig &rig)
+{
+	start_rpcs(rig);
+	on_side(server_side, stop_nfsd);
+	rig.start_rpc();
+	sleep(one_in(4) ? 15 * second : skewed(15 * second));
+	on_side(server_side, start_nfsd);
+	expect_reconnect(rig, 500 * ms, "the server listening again");
+}
+
+void long_outage(Rig &rig)
+{
+	on_side(server_side, stop_nfsd);
+	rig.start_rpc();
+	sleep(25 * second);
+
+	const size_t before = world.dials.size();
+	sleep(30 * second);
+	REQUIRE(world.dials.size() - before <= 11, "no backing off in a long outage");
+	on_side(server_side, start_nfsd);
+	expect_reconnect(rig, 3500 * ms, "the end of a long outage");
+}
+
+void nobody_listens(Rig &rig)
+{
+	on_side(server_side, stop_nfsd);
+	REQUIRE(wait_for(1 * second, [&] { return !rig.xprt->connected; }), "a close goes unheard");
+
+	const Time start = now();
+	on_side(client_side, [&] {
+		REQUIRE(rig.ping() == -ECONNREFUSED && now() - start < 1 * second,
+			"a mount without a listener is not refused at once");
+	});
+	on_side(server_side, start_nfsd);
+}
+
+// iWARP leaves a dead peer to TCP.
+void vanished_peers(Rig &rig)
+{
+	if (world.hosts[client_side].profile.limits.iwarp)
+		return;
+	world.freezes++;
+	start_rpcs(rig);
+	sleep(100 * ms + skewed(5 * second));
+	world.blackouts++;
+	world.freezes--;
+
+	const Time start = now();
+	REQUIRE(wait_for(10 * second, [&] { return !rig.xprt->connected; }),
+		"a vanished server goes unnoticed for 10 s");
+	REQUIRE(wait_until(start + 120 * second, [] { return !has_connection(server_side); }),
+		"a vanished client keeps its connection for 2 minutes");
+	world.blackouts--;
+	expect_reconnect(rig, 14 * second, "the end of a blackout");
+}
+
+void slow_server(Rig &rig)
+{
+	rig.start_rpc().service_time = rig.timeout - 1 * second;
+	rig.finish_within(rig.timeout, "a slow RPC");
+	REQUIRE(world.dials.size() == 1, "a slow server is disconnected");
+}
+
+void device_comes_back(Rig &rig)
+{
+	const Side side = one_of({client_side, server_side});
+	const u32 frozen = one_in(2) ? 1 : 0;
+
+	start_rpcs(rig);
+	world.freezes += frozen;
+	on_side(side, [side] { unplug_device(side); });
+	world.freezes -= frozen;
+	rig.start_rpc();
+	// A client hears of its own new device, but must find the server's by trying.
+	sleep(skewed((side == client_side ? 50 : 15) * second));
+	plug_device(side);
+	expect_reconnect(rig, 2 * second,
+			 side == client_side ? "a new device" : "the server's new device");
+}
+
+void removal_during_hanging_connect(Rig &rig)
+{
+	world.blackouts++;
+	rig.xprt->force_disconnect();
+	rig.start_rpc();
+	sleep(300 * ms + skewed(3 * second));
+	on_side(client_side, [] { unplug_device(client_side); });
+	world.blackouts--;
+	plug_device(client_side);
+	expect_reconnect(rig, 2 * second, "a new device");
+}
+
+void unmount_during_hanging_connect(Rig &rig)
+{
+	world.blackouts++;
+	rig.xprt->force_disconnect();
+	start_rpcs(rig);
+	sleep(skewed(40 * second));
+}
+
+void writeback_without_memory(Rig &rig)
+{
+	world.hosts[client_side].out_of_memory = world.hosts[server_side].out_of_memory = 1;
+	for (u32 count = between(1, 20); count != 0; count--)
+		rig.start_rpc(Shape::write);
+	rig.finish_within(5 * second, "writeback without memory");
+	REQUIRE(world.dials.size() == 1, "a lack of memory breaks the connection");
+
+	rig.xprt->force_disconnect();
+	rig.start_rpc(Shape::write);
+	sleep(skewed(5 * second));
+	world.hosts[client_side].out_of_memory = world.hosts[server_side].out_of_memory = 0;
+	expect_reconnect(rig, 500 * ms, "the return of memory");
+}
+
+// Its credit comes back with a late Reply, or else with a new connection at the RPC's timeout.
+void cancelled_rpc(Rig &rig)
+{
+	Exchange &exchange = rig.start_rpc();
+	const bool dropped = one_in(2);
+
+	exchange.to_drop = dropped;
+	exchange.to_defer = false;
+	exchange.service_time = 1 * second;
+	sleep(100 * ms);
+	rig.cancel_one();
+	rig.finish_within(50 * ms, "a cancelled RPC is not fenced at once");
+	if (dropped)
+		REQUIRE(wait_for(rig.timeout + 2 * second, [&] { return !rig.xprt->connected; }),
+			"a cancelled RPC keeps its credit for ever");
+	start_rpcs(rig);
+	rig.finish_within(3 * second, "the RPCs after a cancelled one");
+}
+
+void full_window(Rig &rig)
+{
+	const u64 before = rig.xprt->counters.sends;
+	u32 depth = std::min(rpcrdma_settings.client_slots.value,
+			     rpcrdma_settings.server_credits.value);
+
+	// A small device lowers the depth, by an amount that is the module's to choose.
+	for (const Host &host : world.hosts) {
+		if (host.profile.is_narrowed)
+			depth = 1;
+	}
+	world.freezes++;
+	for (u32 count = 0; count < 64; count++)
+		rig.start_rpc(Shape::small);
+	sleep(200 * ms);
+	REQUIRE(rig.xprt->counters.sends - before >= std::min(depth, 64U),
+		"only %llu Calls of %u are in flight", rig.xprt->counters.sends - before, depth);
+	world.freezes--;
+	rig.finish_within(500 * ms, "64 writers");
+}
+
+// The probes of a quiet connection must not keep it, or break it.
+void idle_mount(Rig &rig)
+{
+	start_rpcs(rig);
+	sleep(299 * second);
+	REQUIRE(rig.xprt->connected && world.complaints == 0, "an idle connection breaks");
+	sleep(2 * second);
+	REQUIRE(!has_connection(client_side) && !has_connection(server_side),
+		"an idle connection stays");
+	rig.start_rpc();
+	expect_reconnect(rig, 200 * ms, "the next RPC");
+}
+
+} // namespace
+
+void recovery_drill()
+{
+	const auto drill = one_of(
+		{short_outage, short_outage, long_outage, nobody_listens, vanished_peers,
+		 slow_server, device_comes_back, device_comes_back, removal_during_hanging_connect,
+		 unmount_during_hanging_connect, writeback_without_memory, writeback_without_memory,
+		 cancelled_rpc, cancelled_rpc, full_window, full_window, idle_mount});
+	Rig rig;
+
+	rig.start();
+	rig.warm_up();
+	world.disturbed = true;
+	drill(rig);
+}
+
+} // namespace sim

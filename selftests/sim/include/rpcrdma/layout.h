@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0-only */
+/* What Kbuild generates from shim/layout.c, for the simulator's own objects. */
+#ifndef RPCRDMA_LAYOUT_H
+#define RPCRDMA_LAYOUT_H
+
+#include <asm-generic/errno.h>
+
+#ifndef LAYOUT_PAGE_SIZE
+#define LAYOUT_PAGE_SIZE 4096
+#endif
+
+#define LAYOUT_LOCK_SIZE 16
+#define LAYOUT_LOCK_KEY_SIZE 0
+#define LAYOUT_WAITQUEUE_SIZE 8
+#define LAYOUT_WORK_SIZE 40
+#define LAYOUT_REQUEST_SIZE 160
+
+#define LAYOUT_EAGAIN EAGAIN
+#define LAYOUT_EBADSLT EBADSLT
+#define LAYOUT_ECONNREFUSED ECONNREFUSED
+#define LAYOUT_EIO EIO
+#define LAYOUT_EMSGSIZE EMSGSIZE
+#define LAYOUT_ENETUNREACH ENETUNREACH
+#define LAYOUT_ENOBUFS ENOBUFS
+#define LAYOUT_ENOMEM ENOMEM
+#define LAYOUT_ENOTCONN ENOTCONN
+#define LAYOUT_EPROTO EPROTO
+#define LAYOUT_ETIMEDOUT ETIMEDOUT
+
+#endif /* RPCRDMA_LAYOUT_H */

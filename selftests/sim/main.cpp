@@ -1,0 +1,100 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// sim [--trace] [--table] FIRST COUNT: runs seeds until one fails.
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "device.hpp"
+#include "scenarios.hpp"
+
+using namespace sim;
+
+// The sanitizers abort, so that every failure ends in on_abort(). The model counts leaks itself.
+// NOLINTBEGIN(bugprone-reserved-identifier,misc-use-internal-linkage)
+extern "C" const char *__asan_default_options()
+{
+	return "abort_on_error=1:detect_leaks=0:detect_stack_use_after_return=0:quarantine_size_mb=16:"
+	       "malloc_context_size=0:allocator_release_to_os_interval_ms=-1";
+}
+
+extern "C" const char *__ubsan_default_options()
+{
+	return "abort_on_error=1:print_stacktrace=1";
+}
+// NOLINTEND(bugprone-reserved-identifier,misc-use-internal-linkage)
+
+namespace {
+
+constexpr itimerval cpu_limit = {.it_value = {.tv_sec = 60}};
+
+void on_abort(int signal)
+{
+	if (signal == SIGVTALRM)
+		fail("an endless loop");
+	print_replay();
+	_exit(1);
+}
+
+u64 run_seed(u64 seed)
+{
+	setitimer(ITIMER_VIRTUAL, &cpu_limit, nullptr);
+	begin_seed(seed);
+	configure_world();
+
+	const u32 dice = below(100);
+	if (dice < 15)
+		calm_traffic();
+	else if (dice < 22)
+		recovery_drill();
+	else
+		faulty_traffic();
+
+	wait_for(1 * second, [] { return world.ids.empty(); });
+	check_no_device_objects_left();
+
+	const u64 digest = end_seed();
+	check_no_mappings_left();
+	check_no_memory_left();
+	return digest;
+}
+
+} // namespace
+
+int main(int count, char **arguments)
+{
+	bool table = false;
+
+	for (; count > 3; count--, arguments++) {
+		if (strcmp(arguments[1], "--trace") == 0)
+			tracing = true;
+		else if (strcmp(arguments[1], "--table") == 0)
+			table = true;
+		else
+			break;
+	}
+	if (count != 3) {
+		fputs("usage: sim [--trace] [--table] FIRST COUNT\n", stderr);
+		return 2;
+	}
+	signal(SIGABRT, on_abort);
+	signal(SIGVTALRM, on_abort);
+
+	const u64 first = strtoull(arguments[1], nullptr, 10);
+	const u64 seeds = strtoull(arguments[2], nullptr, 10);
+	u64 rpcs = 0;
+	for (u64 seed = first; seed < first + seeds; seed++) {
+		const u64 digest = run_seed(seed);
+
+		rpcs += world.rpcs_ended;
+		// A replay is worth something only if no seed depends on those before it.
+		if (seed % 64 == 63 && !table && !tracing)
+			REQUIRE(run_seed(seed) == digest, "the seed does not replay exactly");
+		if (table && (seed - first) % 10'000 == 9'999)
+			fprintf(stderr, "%llu seeds have passed\n", seed - first + 1);
+	}
+	printf("seeds %llu to %llu pass with %u KiB pages: %llu RPCs\n", first, first + seeds - 1,
+	       page_size / KiB, rpcs);
+	return table && !report_faults() ? 1 : 0;
+}

@@ -1,0 +1,249 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// shim/memory.h. Pages come from an arena, in which the free ones and the gaps are poisoned.
+#include "memory.hpp"
+
+#include <cstdlib>
+#include <deque>
+#include <sanitizer/asan_interface.h>
+#include <sys/mman.h>
+
+using namespace sim;
+
+namespace {
+
+constexpr u8 junk = 0xa5;
+constexpr size_t max_pages = size_t(1) << 16;
+constexpr size_t stride = page_size + 64;
+// A freed page rests until this many others are free.
+constexpr size_t resting_pages = 32;
+
+u8 *const arena = static_cast<u8 *>(mmap(nullptr, max_pages *stride, PROT_READ | PROT_WRITE,
+					 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0));
+page pages[max_pages];
+size_t pages_made;
+std::deque<page *> free_pages;
+size_t allocations;
+
+page *page_of(const u8 *address)
+{
+	const size_t index = (size_t(address) - size_t(arena)) / stride;
+
+	return index < pages_made ? &pages[index] : nullptr;
+}
+
+bool allocation_fails()
+{
+	might_sleep("allocating");
+	return springs(Trap::allocation) || this_host().out_of_memory;
+}
+
+u8 *bytes_of(page *page, u32 offset, u32 length)
+{
+	REQUIRE(page && page->references != 0, "use of a free or missing page");
+	REQUIRE(u64(offset) + length <= page_size, "bytes %u+%u exceed a page", offset, length);
+	return page->bytes + offset;
+}
+
+template <class Visit>
+void visit_xdr(const shim_xdr &buffer, u32 length, Visit visit)
+{
+	u32 done = 0;
+	const auto piece = [&](u8 *bytes, u32 size) {
+		size = std::min(size, length - done);
+		if (size != 0)
+			visit(bytes, done, size);
+		done += size;
+	};
+
+	REQUIRE(length <= length_of(buffer), "%u bytes in a buffer of %u", length,
+		length_of(buffer));
+	piece(buffer.head, buffer.head_length);
+	for (u32 at = buffer.page_base, end = at + buffer.page_length; at < end && done < length;) {
+		const u32 size = std::min(end - at, page_size - at % page_size);
+
+		piece(bytes_of(buffer.pages[at / page_size], at % page_size, size), size);
+		at += size;
+	}
+	piece(buffer.tail, buffer.tail_length);
+}
+
+} // namespace
+
+page *sim::new_page()
+{
+	page *fresh = nullptr;
+
+	if (free_pages.size() > resting_pages) {
+		fresh = free_pages.front();
+		free_pages.pop_front();
+	} else {
+		REQUIRE(pages_made < max_pages, "out of pages");
+		fresh = &pages[pages_made];
+		fresh->bytes = arena + pages_made++ * stride;
+		ASAN_POISON_MEMORY_REGION(fresh->bytes, stride);
+	}
+	ASAN_UNPOISON_MEMORY_REGION(fresh->bytes, page_size);
+	memset(fresh->bytes, junk, page_size);
+	fresh->references = 1;
+	return fresh;
+}
+
+void sim::put_page(page *page)
+{
+	bytes_of(page, 0, 0);
+	if (--page->references != 0)
+		return;
+	REQUIRE(page->mappings == 0, "a page is freed while the device can reach it");
+	ASAN_POISON_MEMORY_REGION(page->bytes, page_size);
+	free_pages.push_back(page);
+}
+
+void PageVector::attach(shim_xdr &buffer, u32 base, u32 length, bool sparse)
+{
+	pages_.resize((base + length + page_size - 1) / page_size);
+	for (size_t index = base / page_size; index < pages_.size() && !sparse; index++) {
+		if (!pages_[index])
+			pages_[index] = new_page();
+	}
+	buffer.pages = pages_.data();
+	buffer.page_base = base;
+	buffer.page_length = length;
+}
+
+void PageVector::clear()
+{
+	for (page *page : pages_) {
+		if (page)
+			put_page(page);
+	}
+	pages_.clear();
+}
+
+bool PageVector::is_mapped() const
+{
+	return std::any_of(pages_.begin(), pages_.end(),
+			   [](const page *page) { return page && page->mappings != 0; });
+}
+
+Bytes sim::read_xdr(const shim_xdr &buffer, u32 length)
+{
+	Bytes bytes(length);
+
+	visit_xdr(buffer, length,
+		  [&](u8 *from, u32 at, u32 size) { memcpy(&bytes[at], from, size); });
+	return bytes;
+}
+
+void sim::write_xdr(const shim_xdr &buffer, const Bytes &bytes)
+{
+	visit_xdr(buffer, u32(bytes.size()),
+		  [&](u8 *to, u32 at, u32 size) { memcpy(to, &bytes[at], size); });
+}
+
+void sim::check_no_memory_left()
+{
+	REQUIRE(allocations == 0, "%zu allocations are left", allocations);
+	REQUIRE(free_pages.size() == pages_made, "%zu pages are left",
+		pages_made - free_pages.size());
+}
+
+void *shim_alloc(size_t size)
+{
+	if (allocation_fails())
+		return nullptr;
+	allocations++;
+	return memset(malloc(size), junk, size);
+}
+
+void shim_free(void *memory)
+{
+	step();
+	allocations -= memory ? 1 : 0;
+	free(memory);
+}
+
+u32 shim_noio_enter()
+{
+	const bool saved = current().no_io;
+
+	current().no_io = true;
+	return saved;
+}
+
+void shim_noio_leave(u32 saved)
+{
+	current().no_io = saved != 0;
+}
+
+// The model has no reserves: their absence is the harder case.
+u32 shim_reserves_enter()
+{
+	process_context();
+	return 0;
+}
+
+void shim_reserves_leave(u32)
+{
+	process_context();
+}
+
+page *shim_page_alloc()
+{
+	return allocation_fails() ? nullptr : new_page();
+}
+
+void shim_page_put(page *page)
+{
+	step();
+	put_page(page);
+}
+
+u8 *shim_page_address(page *page)
+{
+	return bytes_of(page, 0, 0);
+}
+
+void shim_page_read(page *page, u32 offset, u8 *to, u32 length)
+{
+	step();
+	memcpy(to, bytes_of(page, offset, length), length);
+}
+
+void shim_page_write(page *page, u32 offset, const u8 *from, u32 length)
+{
+	step();
+	memcpy(bytes_of(page, offset, length), from, length);
+}
+
+scatterlist *shim_sg_alloc(u32 entries)
+{
+	return static_cast<scatterlist *>(shim_alloc(entries * sizeof(scatterlist)));
+}
+
+void shim_sg_set_page(scatterlist *table, u32 entry, page *page, u32 offset, u32 length)
+{
+	table[entry] = {.bytes = bytes_of(page, offset, length), .home = page, .length = length};
+}
+
+void shim_sg_set_buffer(scatterlist *table, u32 entry, const u8 *buffer, u32 length)
+{
+	table[entry] = {
+		.bytes = const_cast<u8 *>(buffer), .home = page_of(buffer), .length = length};
+}
+
+void shim_sg_get_pages(scatterlist *table, u32 first, u32 count)
+{
+	step();
+	for (u32 entry = first; entry < first + count; entry++) {
+		REQUIRE(table[entry].home, "get_page() on slab memory");
+		bytes_of(table[entry].home, 0, 0);
+		table[entry].home->references++;
+	}
+}
+
+void shim_sg_put_pages(scatterlist *table, u32 first, u32 count)
+{
+	step();
+	for (u32 entry = first; entry < first + count; entry++)
+		put_page(table[entry].home);
+}

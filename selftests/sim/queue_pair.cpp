@@ -1,0 +1,483 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Queue pairs and completion queues. Each queue pair has a fibre that plays the hardware.
+#include "device.hpp"
+#include "memory.hpp"
+
+using namespace sim;
+
+namespace {
+
+constexpr Time not_ready_delay = 655 * ms; // timer code 0, which cma.c leaves as it is
+constexpr u32 endless_retries = 7;
+
+ib_device *device_of(const ib_qp &qp)
+{
+	return qp.pd->device;
+}
+
+bool is_iwarp(const ib_qp &qp)
+{
+	return device_of(qp)->profile.limits.iwarp;
+}
+
+void notify(ib_cq &cq)
+{
+	if (!cq.armed)
+		return;
+	cq.armed = false;
+	interrupt(cq, [&cq] { rpcrdma_completion_event(cq.connection); });
+}
+
+// Of a failed completion, only the id, the status and the queue pair mean anything.
+void complete(ib_qp &qp, WorkQueue &queue, shim_wc completion)
+{
+	const u64 number = queue.completed++;
+	const shim_send_wr &request = queue.at(number).request;
+	ib_cq &cq = *qp.cq;
+
+	if (completion.status != SHIM_WC_SUCCESS)
+		completion.opcode = completion.length = completion.flags = u32(random_bits());
+	else if (&queue == &qp.sends && !(request.flags & SHIM_SEND_SIGNALLED))
+		return;
+	if (cq.broken)
+		return;
+	REQUIRE(cq.entries.size() < cq.capacity, "the completion queue overflows");
+	completion.id = request.id;
+	completion.qp = &qp;
+	cq.entries.push_back({completion, &queue, number});
+	notify(cq);
+}
+
+void reclaim(ib_qp &qp, WorkQueue &queue, u64 end)
+{
+	for (; queue.reclaimed < end; queue.reclaimed++) {
+		for (const shim_dma_extent &extent : queue.entries.front().lent)
+			dma_return(device_of(qp), extent);
+		queue.entries.pop_front();
+	}
+}
+
+void scatter(const ib_qp &qp, const Extents &extents, const Bytes &bytes)
+{
+	size_t at = 0;
+
+	for (shim_dma_extent extent : extents) {
+		extent.length = u32(std::min<size_t>(extent.length, bytes.size() - at));
+		dma_write(device_of(qp), extent, bytes.data() + at);
+		at += extent.length;
+	}
+}
+
+void gather(const ib_qp &qp, const Extents &extents, Bytes &bytes)
+{
+	size_t at = 0;
+
+	for (const shim_dma_extent &extent : extents) {
+		dma_read(device_of(qp), extent, bytes.data() + at);
+		at += extent.length;
+	}
+}
+
+void enqueue(ib_qp &qp, WorkQueue &queue, const shim_send_wr &request, shim_direction direction)
+{
+	WorkRequest &entry = queue.entries.emplace_back();
+
+	entry.request = request;
+	entry.sges.assign(request.sges, request.sges + request.sge_count);
+	for (const shim_sge &sge : entry.sges) {
+		REQUIRE(sge.length != 0, "an empty SGE, which mlx5 takes for 2 GiB");
+		// On iWARP the response to a Read is a remote write: rdma_rw_io_needs_mr().
+		if (request.opcode == SHIM_OP_READ && is_iwarp(qp))
+			continue;
+		REQUIRE(sge.key == qp.pd->local_key, "an SGE with a wrong key");
+		entry.lent.push_back({sge.address, sge.length});
+		dma_lend(device_of(qp), entry.lent.back(), direction);
+	}
+}
+
+// The response lands as late as it can, just before the completion.
+void place_response(ib_qp &qp, const WorkRequest &read)
+{
+	if (!is_iwarp(qp))
+		return scatter(qp, read.lent, read.response);
+
+	const shim_sge &sge = read.sges.at(0);
+	const auto sink =
+		translate(*qp.pd, sge.key, {sge.address, sge.length}, SHIM_ACCESS_REMOTE_WRITE);
+	REQUIRE(sink, "an iWARP Read into memory that is not registered for it");
+	scatter(qp, sink.value_or(Extents{}), read.response);
+}
+
+// The peer's parameters set how often we retry when it has no Receive: cm_init_qp_rts_attr().
+// iWARP leaves retries to TCP, which outlasts any blackout here.
+u32 transmit_with_retries(ib_qp &qp, Packet &packet)
+{
+	const u32 patience = qp.id->peer->parameters.not_ready_retries;
+	const Time ack_timeout = Time(4096) << qp.id->parameters.ack_timeout_exponent;
+
+	for (u32 silences = 0, refusals = 0; !qp.broken;) {
+		const Ack ack = qp.transmit(packet);
+
+		if (ack == Ack::done)
+			return SHIM_WC_SUCCESS;
+		if (ack == Ack::refused)
+			return remote_access_error;
+		if (ack == Ack::not_ready && ++refusals > patience && patience != endless_retries)
+			return not_ready_retries_exceeded;
+		if (ack == Ack::silence && ++silences > qp.id->parameters.retries + 1U &&
+		    !(is_iwarp(qp) && world.blackouts != 0))
+			return retries_exceeded;
+		wait_for(ack == Ack::silence ? ack_timeout : not_ready_delay,
+			 [&] { return qp.broken; });
+	}
+	return SHIM_WC_FLUSHED;
+}
+
+u32 transfer(ib_qp &qp, WorkRequest &entry)
+{
+	const shim_send_wr &request = entry.request;
+	const bool is_rdma = request.opcode == SHIM_OP_READ || request.opcode == SHIM_OP_WRITE;
+	Packet packet{request.opcode, is_rdma ? request.remote.key : request.invalidate_key,
+		      request.remote.address};
+	size_t length = 0;
+
+	for (const shim_sge &sge : entry.sges)
+		length += sge.length;
+	packet.bytes.resize(length);
+	if (request.opcode != SHIM_OP_READ)
+		gather(qp, entry.lent, packet.bytes);
+
+	const u32 status = transmit_with_retries(qp, packet);
+	if (packet.opcode == SHIM_OP_READ && !qp.broken) // or else the entry may be gone
+		entry.response = std::move(packet.bytes);
+	return status;
+}
+
+void execute(ib_qp &qp)
+{
+	WorkRequest &entry = qp.sends.at(qp.sends.executed);
+	const shim_send_wr request = entry.request;
+	u32 status = SHIM_WC_SUCCESS;
+
+	if (request.opcode == SHIM_OP_REGISTER)
+		register_region(request);
+	else if (request.opcode == SHIM_OP_INVALIDATE)
+		REQUIRE(invalidate(*qp.pd, request.invalidate_key), "invalidation of a wrong key");
+	else
+		status = transfer(qp, entry);
+	trace("executed request %lld, opcode %d, status %u", request.id, request.opcode, status);
+	if (qp.broken)
+		return;
+	entry.status = status;
+	entry.acknowledged = now() + (springs(Trap::late_completion) ? 20 * ms : skewed(100 * us));
+	qp.sends.executed++;
+}
+
+bool can_execute(ib_qp &qp)
+{
+	WorkQueue &sends = qp.sends;
+
+	if (sends.executed == sends.posted())
+		return false;
+	if (sends.completed == sends.executed)
+		return true;
+	return sends.at(sends.executed - 1).status == SHIM_WC_SUCCESS &&
+	       !(device_of(qp)->profile.fenced_invalidation &&
+		 sends.at(sends.executed).request.opcode == SHIM_OP_INVALIDATE);
+}
+
+void acknowledge(ib_qp &qp)
+{
+	const WorkRequest &entry = qp.sends.at(qp.sends.completed);
+
+	if (entry.status != SHIM_WC_SUCCESS)
+		return break_queue_pair(qp, entry.status);
+	if (entry.request.opcode == SHIM_OP_READ)
+		place_response(qp, entry);
+	complete(qp, qp.sends, {});
+}
+
+// rxe's flush_send_queue() and flush_recv_queue(): in order, and signalled or not. The two queues
+// keep no order with each other.
+void flush_some(ib_qp &qp)
+{
+	const bool has_sends = qp.sends.completed != qp.sends.posted();
+	const bool has_receives = qp.receives.completed != qp.receives.posted();
+	const bool blames_send = qp.first_error != SHIM_WC_FLUSHED;
+	WorkQueue &queue =
+		has_sends && (!has_receives || blames_send || one_in(2)) ? qp.sends : qp.receives;
+
+	for (u32 count = between(1, 64); count != 0 && queue.completed != queue.posted(); count--) {
+		complete(qp, queue, {.status = qp.first_error});
+		qp.first_error = SHIM_WC_FLUSHED;
+	}
+}
+
+void run_hardware(ib_qp &qp)
+{
+	WorkQueue &sends = qp.sends;
+	const auto has_work = [&] {
+		return sends.completed != sends.posted() ||
+		       qp.receives.completed != qp.receives.posted();
+	};
+
+	while (!qp.broken) {
+		const Time due = sends.completed == sends.executed
+					 ? never
+					 : sends.at(sends.completed).acknowledged;
+
+		if (due <= now())
+			acknowledge(qp);
+		else if (can_execute(qp))
+			execute(qp);
+		else
+			wait_until(due, [&] { return qp.broken || can_execute(qp); });
+		step();
+	}
+	for (;;) {
+		wait([&] { return qp.destroyed || has_work(); });
+		if (qp.destroyed)
+			return;
+		flush_some(qp);
+		step();
+	}
+}
+
+Ack refuse(ib_qp &qp, const Packet &packet)
+{
+	REQUIRE(world.keys_withdrawn || qp.peer->id->side == scripted_side,
+		"opcode %d of %zu bytes at %#llx is refused under key %#x", packet.opcode,
+		packet.bytes.size(), packet.address, packet.key);
+	break_queue_pair(qp);
+	raise_queue_event(qp, SHIM_QUEUE_ACCESS_ERROR);
+	return Ack::refused;
+}
+
+Ack receive_send(ib_qp &qp, const Packet &packet)
+{
+	const bool conforming = qp.peer->id->side != scripted_side;
+	const bool invalidates = packet.opcode == SHIM_OP_SEND_WITH_INVALIDATE;
+
+	if (qp.receives.completed == qp.receives.posted()) {
+		REQUIRE(!conforming || qp.post_failed || state_of(qp.id->connection) == closing,
+			"a Send finds no Receive");
+		return Ack::not_ready;
+	}
+
+	const WorkRequest &entry = qp.receives.at(qp.receives.completed);
+	if (packet.bytes.size() > entry.sges.at(0).length) {
+		REQUIRE(!conforming, "a Send of %zu bytes overflows its Receive",
+			packet.bytes.size());
+		complete(qp, qp.receives, {.status = local_length_error});
+		break_queue_pair(qp);
+		return Ack::refused;
+	}
+	if (invalidates && !invalidate(*qp.pd, packet.key))
+		return refuse(qp, packet);
+	scatter(qp, entry.lent, packet.bytes);
+	complete(qp, qp.receives,
+		 {.length = u32(packet.bytes.size()),
+		  .invalidated_key = invalidates ? packet.key : u32(random_bits()),
+		  .flags = invalidates ? SHIM_WC_WITH_INVALIDATE : 0});
+	return Ack::done;
+}
+
+bool post_fails(ib_qp &qp, Trap trap)
+{
+	REQUIRE(!qp.destroyed, "a post to a destroyed queue pair");
+	if (!springs(trap))
+		return false;
+	qp.post_failed = true;
+	return true;
+}
+
+} // namespace
+
+Ack ib_qp::receive(Packet &packet)
+{
+	if (!heard && id->stage == rdma_cm_id::handshake && pd->device->profile.first_packet_event)
+		raise_queue_event(*this, SHIM_QUEUE_FIRST_PACKET);
+	heard = true;
+	if (packet.opcode != SHIM_OP_READ && packet.opcode != SHIM_OP_WRITE)
+		return receive_send(*this, packet);
+	if (packet.bytes.empty()) // rxe's check_rkey()
+		return Ack::done;
+
+	const bool is_read = packet.opcode == SHIM_OP_READ;
+	const auto extents =
+		translate(*pd, packet.key, {packet.address, u32(packet.bytes.size())},
+			  is_read ? SHIM_ACCESS_REMOTE_READ : SHIM_ACCESS_REMOTE_WRITE);
+	if (!extents || (is_read && id->parameters.incoming_reads == 0))
+		return refuse(*this, packet);
+	if (is_read)
+		gather(*this, *extents, packet.bytes);
+	else
+		scatter(*this, *extents, packet.bytes);
+	return Ack::done;
+}
+
+void sim::interrupt(ib_cq &cq, std::function<void()> handler)
+{
+	spawn("interrupt", cq.side, [&cq, handler = std::move(handler)] {
+		if (cq.destroyed)
+			return;
+		cq.handlers++;
+		current().atomic = current().interrupts_off = 1;
+		handler();
+		current().atomic--;
+		cq.handlers--;
+	});
+}
+
+void sim::raise_queue_event(ib_qp &qp, u32 type)
+{
+	interrupt(*qp.cq, [&qp, type] {
+		if (!qp.destroyed || type == SHIM_QUEUE_CQ_ERROR)
+			rpcrdma_queue_event(qp.id->connection, type);
+	});
+}
+
+void sim::break_queue_pair(ib_qp &qp, u32 status)
+{
+	if (!qp.broken)
+		qp.first_error = status;
+	qp.broken = true;
+}
+
+ib_qp &sim::create_queue_pair(rdma_cm_id &id, ib_pd &pd, ib_cq &cq, const shim_qp_shape &shape)
+{
+	ib_qp &qp = keep<ib_qp>();
+
+	qp.id = &id;
+	qp.pd = &pd;
+	qp.cq = &cq;
+	qp.shape = shape;
+	pd.users++;
+	cq.users++;
+	spawn("device", id.side, [&qp] { run_hardware(qp); });
+	return qp;
+}
+
+// mlx5's destroy_qp_common() takes the queue pair's completions with it.
+void sim::destroy_queue_pair(ib_qp &qp)
+{
+	qp.broken = qp.destroyed = true;
+	reclaim(qp, qp.sends, qp.sends.posted());
+	reclaim(qp, qp.receives, qp.receives.posted());
+	disarm_regions(*qp.pd);
+	qp.cq->entries.clear();
+	wait([&] { return qp.cq->handlers == 0; });
+	qp.pd->users--;
+	qp.cq->users--;
+}
+
+int shim_qp_post_send(ib_qp *qp, const shim_send_wr *first)
+{
+	step();
+	REQUIRE(qp->connected || qp->broken, "a Send is posted before the handshake");
+	for (const shim_send_wr *request = first; request; request = request->next) {
+		const bool is_read = request->opcode == SHIM_OP_READ;
+
+		if (post_fails(*qp, Trap::post_send))
+			return -ENOMEM;
+		REQUIRE(qp->sends.entries.size() < qp->shape.send_depth,
+			"the Send Queue overflows");
+		REQUIRE(request->sge_count <= qp->shape.send_sges, "too many SGEs");
+		REQUIRE(!is_read ||
+				request->sge_count <= device_of(*qp)->profile.limits.max_read_sges,
+			"too many SGEs for a Read");
+		REQUIRE(!is_read || qp->id->parameters.outgoing_reads != 0, "no Reads were agreed");
+		if (request->opcode == SHIM_OP_REGISTER)
+			prepare_registration(*qp->pd, *request);
+		enqueue(*qp, qp->sends, *request, is_read ? SHIM_FROM_DEVICE : SHIM_TO_DEVICE);
+	}
+	step();
+	return 0;
+}
+
+int shim_qp_post_recv(ib_qp *qp, const shim_recv_wr *first)
+{
+	step();
+	for (const shim_recv_wr *request = first; request; request = request->next) {
+		if (post_fails(*qp, Trap::post_receive))
+			return -ENOMEM;
+		REQUIRE(qp->receives.entries.size() < qp->shape.receive_depth,
+			"the Receive Queue overflows");
+		REQUIRE(request->sge_count <= 1, "too many SGEs for a Receive");
+		enqueue(*qp, qp->receives,
+			{.id = request->id, .sges = request->sges, .sge_count = request->sge_count},
+			SHIM_FROM_DEVICE);
+	}
+	step();
+	return 0;
+}
+
+int shim_qp_set_error(ib_qp *qp)
+{
+	might_sleep();
+	REQUIRE(!qp->destroyed, "use of a destroyed queue pair");
+	if (springs(Trap::set_error))
+		return -EIO;
+	break_queue_pair(*qp);
+	return 0;
+}
+
+int shim_cq_create(ib_device *device, u32 entries, u32 vector, void *connection, ib_cq **cq)
+{
+	const shim_device_limits &limits = device->profile.limits;
+
+	REQUIRE(entries != 0 && entries <= limits.max_completions &&
+			vector < limits.completion_vectors,
+		"a completion queue beyond the device's limits");
+	if (!may_create())
+		return -ENOMEM;
+	device->add_object();
+	*cq = &keep<ib_cq>();
+	(*cq)->device = device;
+	(*cq)->connection = connection;
+	(*cq)->side = current().side;
+	(*cq)->capacity = entries;
+	return 0;
+}
+
+// Like synchronize_irq() in mlx5_core_destroy_cq(), it waits for a handler that has begun.
+void shim_cq_destroy(ib_cq *cq)
+{
+	might_sleep();
+	REQUIRE(cq->users == 0 && !cq->destroyed, "a completion queue is destroyed out of turn");
+	cq->destroyed = true;
+	wait([&] { return cq->handlers == 0; });
+	cq->device->objects--;
+}
+
+u32 shim_cq_poll(ib_cq *cq, shim_wc *completions, u32 count)
+{
+	u32 polled = 0;
+
+	step();
+	REQUIRE(!cq->destroyed, "a poll of a destroyed completion queue");
+	for (; polled < count && !cq->entries.empty(); cq->entries.pop_front()) {
+		const ib_cq::Entry &entry = cq->entries.front();
+
+		reclaim(*entry.completion.qp, *entry.queue, entry.number + 1);
+		completions[polled++] = entry.completion;
+	}
+	return polled;
+}
+
+// rxe_req_notify_cq() reports what was missed; mlx5_ib_arm_cq() leaves it to an interrupt.
+bool shim_cq_arm(ib_cq *cq)
+{
+	step();
+	REQUIRE(!cq->destroyed, "a destroyed completion queue is armed");
+	cq->armed = true;
+	if (cq->entries.empty() || one_in(2))
+		return !cq->entries.empty();
+	notify(*cq);
+	return false;
+}
+
+const char *shim_wc_status_text(u32 status)
+{
+	return status == retries_exceeded ? "retries exceeded" : "error";
+}

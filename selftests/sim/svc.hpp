@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The server side of sunrpc (svc.cpp), and the service on top of it (nfsd.cpp).
+#pragma once
+
+#include <rpcrdma/shim/svc.h>
+
+#include "traffic.hpp"
+
+struct rpc_xprt;
+
+// A Call, as an nfsd thread has it.
+struct svc_rqst {
+	svc_xprt *xprt = nullptr;
+	void *context = nullptr;
+	shim_xdr call{};
+	sim::Exchange *revisited = nullptr; // if the Call was deferred
+};
+
+struct svc_xprt {
+	void enqueue();
+	void received();
+	void put();
+
+	svc_serv *service = nullptr;
+	void *owner = nullptr;
+	rpc_xprt *sender = nullptr;
+	std::vector<svc_rqst> deferred;
+	u32 references = 1;
+	bool is_listener = false;
+	bool busy = true;
+	bool has_connection = false;
+	bool has_data = false;
+	bool to_close = false;
+	bool dead = false;
+	bool freed = false;
+};
+
+struct svc_serv {
+	std::vector<svc_xprt *> transports;
+	std::vector<svc_xprt *> ready;
+	u32 threads = 0;
+	bool stopping = false;
+	bool gone = false;
+};
+
+namespace sim {
+
+inline constexpr u32 max_message = 1 * MiB + page_size; // sv_max_mesg
+
+// Starts the threads and the listener, trying again while memory is short.
+void start_nfsd();
+// rpc.nfsd 0
+void stop_nfsd();
+// The newest connection that nfsd knows, if there is one.
+svc_xprt *newest_connection();
+
+// svc_process(). Takes the context if it replies or defers.
+void process(svc_rqst &thread);
+// svc_revisit()
+void revisit(const svc_rqst &deferred);
+
+} // namespace sim
