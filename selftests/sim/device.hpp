@@ -19,6 +19,8 @@ enum Status : u32 {
 	not_ready_retries_exceeded = 13,
 };
 
+inline constexpr u8 endless_retries = 7; // as the count for a peer without Receives
+
 struct Packet {
 	shim_opcode opcode{};
 	u32 key = 0; // to access, or to invalidate

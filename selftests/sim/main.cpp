@@ -48,6 +48,10 @@ u64 run_seed(u64 seed)
 		calm_traffic();
 	else if (dice < 22)
 		recovery_drill();
+	else if (dice < 32)
+		bad_client();
+	else if (dice < 42)
+		bad_server();
 	else
 		faulty_traffic();
 

@@ -278,7 +278,6 @@ Exchange &Mount::start_rpc(Shape shape)
 	task.no_retransmit_timeout = has_session;
 	task.initial_timeout = timeout;
 	tasks.push_back(&task);
-	world.rpcs_started++;
 	spawn("rpc", client_side, [this, &exchange, &task, shape] {
 		Coder coder(exchange, shape != Shape::any);
 
@@ -305,6 +304,8 @@ void Mount::start_callback()
 
 	if (!connection || !has_session)
 		return;
+	connection->references++;
+	callbacks_running++;
 
 	Exchange &exchange = new_callback(rpcrdma_client_callback_payload(xprt->owner));
 	if (one_in(10)) {
@@ -313,8 +314,6 @@ void Mount::start_callback()
 		add_noise(message.bytes, std::min(4 * between(1, 300), page_size - message.size()));
 		exchange.may_fail = true;
 	}
-	connection->references++;
-	callbacks_running++;
 	spawn("nfsd callback", server_side, [this, connection, &exchange] {
 		call_back(*connection, exchange);
 		connection->put();

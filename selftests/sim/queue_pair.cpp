@@ -8,7 +8,6 @@ using namespace sim;
 namespace {
 
 constexpr Time not_ready_delay = 655 * ms; // timer code 0, which cma.c leaves as it is
-constexpr u32 endless_retries = 7;
 
 ib_device *device_of(const ib_qp &qp)
 {

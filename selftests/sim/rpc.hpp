@@ -138,7 +138,6 @@ private:
 	void call_bc_transmit_status();
 
 	Action action_ = nullptr;
-	sim::TaskQueue delays_;
 	sim::Time deadline_ = sim::never;
 	sim::Time minor_deadline_ = 0;
 	sim::Time major_deadline_ = 0;

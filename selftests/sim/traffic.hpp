@@ -52,6 +52,7 @@ struct Exchange {
 	bool to_defer = false;
 
 	bool garbled = false;  // a scripted peer has spoilt its bytes
+	bool refused = false;  // with RDMA_ERROR, so it must not come again
 	bool may_fail = false; // even on a hard mount
 };
 

@@ -34,7 +34,6 @@ struct World {
 
 	std::vector<Time> dials; // when the client began each attempt to connect
 	u32 connects = 0;
-	u32 rpcs_started = 0;
 	u32 rpcs_ended = 0;
 	u32 complaints = 0; // lines in the kernel log
 
