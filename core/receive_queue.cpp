@@ -94,10 +94,12 @@ void ReceiveQueue::recycle(Receive &receive)
 		recipe_.kind.unmake(&receive);
 }
 
+// With an overdraft, there can be more buffers than the queue has entries.
 void ReceiveQueue::post_idle(Books &books)
 {
-	while (!books.idle.empty() && !books.stopped) {
-		const u32 count = min(books.idle_count, batch_size);
+	while (!books.idle.empty() && books.posted_count < depth_ && !books.stopped) {
+		const u32 count =
+			min(min(books.idle_count, batch_size), depth_ - books.posted_count);
 		ReceiveRequest requests[batch_size];
 		Sge sges[batch_size];
 
