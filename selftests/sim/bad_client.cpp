@@ -2,6 +2,7 @@
 // The real server against a scripted client, which sends every legal shape of Call and many
 // illegal ones. Each has one right answer, and the connection must go on working afterwards.
 #include <algorithm>
+#include <rpcrdma/shim/report.h>
 
 #include "peer.hpp"
 #include "scenarios.hpp"
@@ -10,24 +11,29 @@
 namespace sim {
 namespace {
 
-constexpr u32 max_chunks = 16; // Documentation/configuration.md
+// The limits in Documentation/configuration.md.
+constexpr u32 max_chunks = 16;
+constexpr u32 backlog = 128;
+
 constexpr u32 max_items = 3;
 
 struct Call {
 	Exchange *exchange;
 	Frame frame;
-	std::vector<Item> placed; // of the Reply, one for each Write chunk; empty if it stays unused
-	Bytes remainder;	  // of the Reply
-	bool fits = true;	  // or else ERR_CHUNK is due
+	std::vector<Item>
+		placed;	  // of the Reply, one for each Write chunk; empty if it stays unused
+	Bytes remainder;  // of the Reply
+	bool fits = true; // or else ERR_CHUNK is due
 };
 
 struct Client {
 	// So that the header of any Call, and of its Reply, fits the thresholds.
 	u32 max_segments() const
 	{
-		return one_in(4) ? std::min({peer.send_threshold, peer.receive_threshold, 8 * KiB}) /
-					   256
-				 : 3;
+		return one_in(4)
+			       ? std::min({peer.send_threshold, peer.receive_threshold, 8 * KiB}) /
+					 256
+			       : 3;
 	}
 
 	Chunk offer_room(u32 length) { return peer.expose(Bytes(length), true, max_segments()); }
@@ -194,14 +200,18 @@ void expect_answers(Client &client, std::vector<Call> calls)
 	}
 }
 
+void send_call(Client &client, Exchange &exchange, std::vector<Call> &calls)
+{
+	calls.push_back(make_call(client, exchange));
+	client.peer.send(calls.back().frame);
+}
+
 std::vector<Call> send_calls(Client &client, u32 count, Exchange &(*pick)())
 {
 	std::vector<Call> calls;
 
-	for (; count != 0; count--) {
-		calls.push_back(make_call(client, pick()));
-		client.peer.send(calls.back().frame);
-	}
+	for (; count != 0; count--)
+		send_call(client, pick(), calls);
 	return calls;
 }
 
@@ -328,7 +338,8 @@ void illegal_calls(Client &client)
 	}
 }
 
-// The in-tree client goes beyond the grant after it has cancelled RPCs.
+// The in-tree client goes beyond the grant after it has cancelled RPCs, so Receives must be there
+// for twice as many while nfsd stands still.
 void full_window(Client &client)
 {
 	const u32 count = std::min(client.grant, 80U) * between(1, 2);
@@ -337,6 +348,51 @@ void full_window(Client &client)
 	std::vector<Call> calls = send_calls(client, count, small_exchange);
 	world.freezes--;
 	expect_answers(client, std::move(calls));
+}
+
+// Takes the last Receive just as nfsd begins to give the others back.
+void ignore_grant(Client &client)
+{
+	const WorkQueue &receives = client.peer.id->peer->qp->receives;
+	std::vector<Call> calls;
+
+	world.freezes++;
+	while (receives.posted() - receives.completed > 1)
+		send_call(client, small_exchange(), calls);
+	sleep(2 * ms);
+	world.freezes--;
+	for (u32 count = between(1, 40); count != 0; count--)
+		send_call(client, small_exchange(), calls);
+	expect_answers(client, std::move(calls));
+}
+
+// A Reply with a chunk must be dropped, as none was offered.
+void answer_callback(Client &client)
+{
+	svc_xprt &connection = *newest_connection();
+	Exchange &exchange = small_exchange();
+	Peer &peer = client.peer;
+	Frame reply = {.xid = exchange.xid, .payload = exchange.reply.bytes};
+	bool ended = false;
+
+	connection.references++;
+	spawn("nfsd callback", server_side, [&] {
+		call_back(connection, exchange);
+		connection.put();
+		ended = true;
+	});
+	REQUIRE(wait_for(200 * ms, [&] { return !peer.inbox.empty(); }), "no callback comes");
+	exchange.call.check(peer.inbox.front().payload, false, "Callback");
+	peer.inbox.pop_front();
+	peer.send(Frame{.xid = exchange.xid,
+			.reply = Chunk(1),
+			.payload = Message(exchange.xid, true, 8).bytes});
+	if (one_in(4)) {
+		exchange.garbled = true; // it is cut off at the end of the buffer
+		reply.payload.resize(peer.send_threshold - 28);
+	}
+	peer.send(reply);
+	REQUIRE(wait_for(200 * ms, [&] { return ended; }), "a callback does not end");
 }
 
 // The rest may or must cost the connection.
@@ -392,15 +448,37 @@ void run_connection()
 		return client.peer.close();
 	}
 	REQUIRE(client.peer.connect(u8(between(1, 16))), "the server refuses a connection");
+	legal_calls(client);
 	for (u32 count = between(1, 6); count != 0; count--) {
 		if (one_in(32))
 			largest_call(client);
-		one_of({legal_calls, legal_calls, legal_calls, illegal_calls})(client);
+		one_of({legal_calls, legal_calls, illegal_calls, answer_callback})(client);
 	}
-	if (one_in(3))
-		full_window(client);
+	if (one_in(2))
+		one_of({full_window, ignore_grant})(client);
 	one_of({garbled_calls, garbled_calls, oversized_send, turn_deaf, leave_abruptly})(client);
 	client.peer.close();
+}
+
+// Connections that no thread adopts are limited, and do not outlive the listener.
+void fill_backlog()
+{
+	std::vector<Peer *> peers;
+
+	rpcrdma_settings.server_credits.value = rpcrdma_settings.server_credits.min;
+	world.freezes++;
+	for (u32 count = 0; count <= backlog; count++) {
+		peers.push_back(&keep<Peer>());
+		REQUIRE(peers.back()->connect(1) == (count < backlog),
+			"connection %u meets the wrong backlog", count);
+	}
+	on_side(server_side, stop_nfsd);
+	world.freezes--;
+	for (Peer *peer : peers) {
+		REQUIRE(wait_for(1 * second, [&] { return !peer->is_up(); }),
+			"a connection outlives nfsd");
+		peer->close();
+	}
 }
 
 } // namespace
@@ -409,6 +487,8 @@ void run_connection()
 void bad_client()
 {
 	on_side(server_side, start_nfsd);
+	if (one_in(200))
+		return fill_backlog();
 	for (u32 count = between(1, 2); count != 0; count--)
 		run_connection();
 	on_side(server_side, stop_nfsd);

@@ -50,13 +50,15 @@ Frame error_for(u32 xid)
 }
 
 // Writes the chunks, and returns the message that is left to send.
-Frame push(Peer &peer, const Frame &call, const Exchange &exchange)
+Frame push(Peer &peer, const Frame &call, Exchange &exchange)
 {
 	const Message &message = exchange.reply;
 	Frame reply = {.xid = call.xid, .payload = message.bytes};
 
 	REQUIRE(call.writes.size() <= (exchange.wrapped ? 0 : 1), "too many Write chunks");
-	if (!call.writes.empty()) {
+	if (!call.writes.empty() && one_in(8)) {
+		exchange.may_fail = true; // RFC 8166 section 6.1: the item must not come inline
+	} else if (!call.writes.empty()) {
 		const Item item = message.items.empty() ? Item{} : message.items[0];
 		// As servers did before RFC 8797.
 		const bool pads = !world.private_data && one_in(2);
@@ -64,7 +66,8 @@ Frame push(Peer &peer, const Frame &call, const Exchange &exchange)
 
 		if (length > length_of(call.writes[0]))
 			return error_for(call.xid);
-		reply.writes = {peer.write(call.writes[0], slice(message.bytes, item.offset, length))};
+		reply.writes = {
+			peer.write(call.writes[0], slice(message.bytes, item.offset, length))};
 		reply.payload = without(message, {item});
 	}
 	if (reply.size() <= peer.send_threshold && (!call.reply || one_in(2)))
@@ -98,7 +101,8 @@ Chunk false_echo(Chunk chunk)
 Bytes false_reply(const Frame &call)
 {
 	const Segment word = {.length = 4};
-	Frame reply = {.xid = call.xid, .credits = ~0U, .payload = Message(call.xid, true, 8).bytes};
+	Frame reply = {
+		.xid = call.xid, .credits = ~0U, .payload = Message(call.xid, true, 8).bytes};
 
 	switch (below(8)) {
 	case 0:
@@ -120,7 +124,8 @@ Bytes false_reply(const Frame &call)
 		if (call.reply)
 			reply = {call.xid, 1, ~0U, rdma_nomsg, {}, {}, false_echo(*call.reply)};
 		else
-			reply.writes = {call.writes.empty() ? Chunk{word} : false_echo(call.writes[0])};
+			reply.writes = {call.writes.empty() ? Chunk{word}
+							    : false_echo(call.writes[0])};
 	}
 	return reply.encode();
 }
@@ -223,7 +228,8 @@ void flood_with_callbacks(Server &server)
 		exchange.service_time = 100 * ms;
 		server.peer.send(Frame{.xid = exchange.xid, .payload = exchange.call.bytes});
 	}
-	REQUIRE(!server.takes_callbacks || wait_for(1 * second, [&] { return !server.peer.is_up(); }),
+	REQUIRE(!server.takes_callbacks ||
+			wait_for(1 * second, [&] { return !server.peer.is_up(); }),
 		"a server that ignores the callback credits stays connected");
 }
 
@@ -263,7 +269,8 @@ void bad_server()
 		Peer &peer = keep<Peer>();
 
 		peer.adopt(*id, request);
-		spawn("server", scripted_side, [server = Server{peer, rig.has_session}] { serve(server); });
+		spawn("server", scripted_side,
+		      [server = Server{peer, rig.has_session}] { serve(server); });
 		return 0;
 	});
 	const bool hangs_up = world.disturbed = one_in(3);

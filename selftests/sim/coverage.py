@@ -16,7 +16,7 @@ def read_lines() -> dict[str, dict[int, bool]]:
     """Whether each line has run, in any object and any instance of its template."""
     notes = sorted(Path("objects").rglob("*.gcno"))
     reports = subprocess.run(["gcov", "--json-format", "--stdout", *notes], check=True,
-                             stdout=subprocess.PIPE, text=True).stdout
+                             capture_output=True, text=True).stdout
     files: dict[str, dict[int, bool]] = defaultdict(lambda: defaultdict(bool))
     for report in reports.splitlines():
         for source in json.loads(report)["files"]:

@@ -57,11 +57,13 @@ void narrow(Profile &profile)
 
 } // namespace
 
-Profile sim::pick_profile(bool iwarp)
+Profile sim::pick_profile(Side side, bool iwarp)
 {
 	Profile profile = iwarp ? one_of({siw, x722}) : one_of({rxe, mlx5});
 
 	profile.merges_pages = one_in(3);
+	if (side == server_side && !iwarp && one_in(8))
+		profile.limits.fast_registration = false;
 	if (one_in(4))
 		narrow(profile);
 	return profile;

@@ -70,7 +70,7 @@ struct WorkQueue {
 	u64 executed = 0;
 };
 
-Profile pick_profile(bool iwarp);
+Profile pick_profile(Side side, bool iwarp);
 void plug_device(Side side);
 // Returns once the module has let go of it.
 void unplug_device(Side side);

@@ -124,6 +124,43 @@ void removal_during_hanging_connect(Rig &rig)
 	expect_reconnect(rig, 2 * second, "a new device");
 }
 
+// A mount is told at once, and a hard mount waits for a better device.
+void unsuitable_device(Rig &rig)
+{
+	Host &host = world.hosts[client_side];
+	const auto swap_device = [&](const Profile &profile) {
+		on_side(client_side, [] { unplug_device(client_side); });
+		host.profile = profile;
+		plug_device(client_side);
+	};
+	const Profile good = host.profile;
+	Profile bad = good;
+
+	if (one_in(2))
+		bad.limits.fast_registration = false;
+	else
+		(one_in(2) ? bad.limits.max_region_pages : bad.limits.max_queue_depth) = 2;
+	swap_device(bad);
+	on_side(client_side,
+		[&] { REQUIRE(rig.ping() == -EPROTO, "a mount takes an unsuitable device"); });
+	start_rpcs(rig);
+	sleep(skewed(5 * second));
+	swap_device(good);
+	expect_reconnect(rig, 2 * second, "a suitable device");
+}
+
+// It fails alone, whoever holds the send lock.
+void oversized_rpc(Rig &rig)
+{
+	Exchange &exchange = rig.start_rpc(Shape::small);
+
+	exchange.call.add_item(2 * MiB);
+	exchange.may_fail = true;
+	start_rpcs(rig);
+	rig.finish_within(200 * ms, "the RPCs beside an oversized one");
+	REQUIRE(world.dials.size() == 1, "an oversized RPC breaks the connection");
+}
+
 void unmount_during_hanging_connect(Rig &rig)
 {
 	world.blackouts++;
@@ -208,7 +245,8 @@ void recovery_drill()
 		{short_outage, short_outage, long_outage, nobody_listens, vanished_peers,
 		 slow_server, device_comes_back, device_comes_back, removal_during_hanging_connect,
 		 unmount_during_hanging_connect, writeback_without_memory, writeback_without_memory,
-		 cancelled_rpc, cancelled_rpc, full_window, full_window, idle_mount});
+		 cancelled_rpc, cancelled_rpc, full_window, full_window, idle_mount,
+		 unsuitable_device, oversized_rpc});
 	Rig rig;
 
 	rig.start();

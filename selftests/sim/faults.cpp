@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "faults.hpp"
 
+#include <algorithm>
 #include <cstdio>
 
 #include "device.hpp"
@@ -88,12 +89,14 @@ void cancel(const Shot &shot)
 void remove_device(const Shot &shot)
 {
 	const Side side = shot.id.side;
+	Host &host = world.hosts[side];
 
-	if (!world.hosts[side].device)
+	if (!host.device)
 		return;
 	shot.hit();
 	unplug_device(side);
 	sleep(pick_outage());
+	host.profile = pick_profile(side, host.profile.limits.iwarp);
 	plug_device(side);
 }
 
@@ -108,6 +111,7 @@ void restart_nfsd(const Shot &shot)
 	on_side(server_side, [] {
 		stop_nfsd();
 		sleep(pick_outage());
+		vary_settings();
 		start_nfsd();
 	});
 	restarting = false;
@@ -315,8 +319,9 @@ bool springs(Trap trap)
 // A connection closes only after some other fault.
 void plan_faults(Mount &mount, u32 count, u32 rpcs)
 {
-	static constexpr Fault disconnect = faults[21];
-	static_assert(disconnect.argument == SHIM_CM_DISCONNECTED);
+	const Fault *disconnect = std::ranges::find_if(faults, [](const Fault &fault) {
+		return fault.strike == cm_event && fault.argument == SHIM_CM_DISCONNECTED;
+	});
 
 	world.disturbed = true;
 	stopping = false;
@@ -325,7 +330,7 @@ void plan_faults(Mount &mount, u32 count, u32 rpcs)
 
 		add(mount, plan);
 		if (plan.state == closing)
-			add(mount, {&faults[21], one_of({client_side, server_side}), established,
+			add(mount, {disconnect, one_of({client_side, server_side}), established,
 				    below(rpcs)});
 	}
 }
@@ -360,15 +365,6 @@ bool report_faults()
 	}
 	printf("\n%u possible pairs were never hit\n", missed);
 	return missed == 0;
-}
-
-void on_side(Side side, const std::function<void()> &function)
-{
-	const Side before = current().side;
-
-	current().side = side;
-	function();
-	current().side = before;
 }
 
 } // namespace sim

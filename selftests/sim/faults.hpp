@@ -14,7 +14,4 @@ void stop_faults();
 // Prints the table. Returns false if a pair that is possible was never hit.
 bool report_faults();
 
-// Runs a function as one of the machines.
-void on_side(Side side, const std::function<void()> &function);
-
 } // namespace sim

@@ -201,6 +201,15 @@ Time now()
 	return clock_time;
 }
 
+void on_side(Side side, const std::function<void()> &function)
+{
+	const Side before = current().side;
+
+	current().side = side;
+	function();
+	current().side = before;
+}
+
 void spawn(const char *name, Side side, std::function<void()> body)
 {
 	if (spare.empty())

@@ -57,6 +57,21 @@ struct Context {
 Context &current();
 Time now();
 
+// Calls an entry point whose contract says that it must not sleep.
+template <class Function, class... Arguments>
+auto without_sleeping(Function function, Arguments... arguments)
+{
+	struct Scope {
+		Scope() { current().atomic++; }
+		~Scope() { current().atomic--; }
+	} const scope;
+
+	return function(arguments...);
+}
+
+// Runs a function as one of the machines.
+void on_side(Side side, const std::function<void()> &function);
+
 void spawn(const char *name, Side side, std::function<void()> body);
 // Each shim call is a step: a point where any other fibre may run.
 void step();

@@ -72,7 +72,8 @@ Frame Frame::decode(const Bytes &bytes)
 	Frame frame = {reader.word(), reader.word(), reader.word(), reader.word()};
 
 	if (frame.type != rdma_error) {
-		REQUIRE(frame.version == 1 && frame.type <= rdma_nomsg, "a message of no known kind");
+		REQUIRE(frame.version == 1 && frame.type <= rdma_nomsg,
+			"a message of no known kind");
 		while (reader.item_follows())
 			frame.reads.push_back({reader.word(), reader.segment()});
 		while (reader.item_follows())

@@ -195,6 +195,18 @@ void run_callback_service(rpc_xprt &xprt)
 	}
 }
 
+Exchange &new_callback(u32 max_payload)
+{
+	const auto noise = [&] { return one_in(4) ? max_payload - 8 : below(max_payload - 8); };
+	const u32 call_noise = noise();
+	Exchange &exchange = new_exchange(call_noise, noise());
+
+	exchange.service_time = skewed(2 * ms);
+	return exchange;
+}
+
+} // namespace
+
 // nfsd4_run_cb_work(). rpc_create() reuses the sender of a connection.
 void call_back(svc_xprt &connection, Exchange &exchange)
 {
@@ -221,18 +233,6 @@ void call_back(svc_xprt &connection, Exchange &exchange)
 	sender->put();
 }
 
-} // namespace
-
-Exchange &new_callback(u32 max_payload)
-{
-	const auto noise = [&] { return one_in(4) ? max_payload - 8 : below(max_payload - 8); };
-	const u32 call_noise = noise();
-	Exchange &exchange = new_exchange(call_noise, noise());
-
-	exchange.service_time = skewed(2 * ms);
-	return exchange;
-}
-
 void Mount::mount()
 {
 	while (const int error = rpcrdma_client_create(nullptr, &xprt)) {
@@ -242,7 +242,7 @@ void Mount::mount()
 	if (!has_session)
 		return;
 	xprt->has_callback_service = true;
-	rpcrdma_client_callback_enable(xprt->owner, 1);
+	without_sleeping(rpcrdma_client_callback_enable, xprt->owner, 1);
 	REQUIRE(rpcrdma_client_callback_slots() != 0, "a session without callback slots");
 	spawn("callback service", client_side, [this] { run_callback_service(*xprt); });
 }
@@ -256,10 +256,12 @@ void Mount::unmount()
 	}
 	REQUIRE(wait_for(2 * second, [this] { return tasks.empty(); }),
 		"a cancelled RPC does not end");
-	rpcrdma_client_statistics(xprt->owner, statistics);
-	REQUIRE(statistics[sends_column] == xprt->counters.sends, "mountstats is out of order");
+
+	const u64 sends = xprt->counters.sends;
+	without_sleeping(rpcrdma_client_statistics, xprt->owner, statistics);
+	REQUIRE(statistics[sends_column] == sends, "mountstats is out of order");
 	if (has_session)
-		rpcrdma_client_callback_disable(xprt->owner, 1);
+		without_sleeping(rpcrdma_client_callback_disable, xprt->owner, 1);
 	xprt->has_callback_service = false;
 
 	const Time deadline = now() + 1 * second;
@@ -287,7 +289,8 @@ Exchange &Mount::start_rpc(Shape shape)
 
 		const int status = task.call(*xprt, coder);
 		trace("%#x ends with %d", exchange.xid, status);
-		REQUIRE(status == 0 || status == signalled ||
+		// xprt_transmit() also gives the lock's holder the signal of a task ahead of it.
+		REQUIRE(status == 0 || (status == signalled && world.keys_withdrawn) ||
 				(status == -EIO && exchange.may_fail) ||
 				(status == -ETIMEDOUT && soft && world.disturbed),
 			"RPC %#x fails with %d", exchange.xid, status);
@@ -307,7 +310,8 @@ void Mount::start_callback()
 	connection->references++;
 	callbacks_running++;
 
-	Exchange &exchange = new_callback(rpcrdma_client_callback_payload(xprt->owner));
+	Exchange &exchange =
+		new_callback(without_sleeping(rpcrdma_client_callback_payload, xprt->owner));
 	if (one_in(10)) {
 		Message &message = one_in(2) ? exchange.call : exchange.reply;
 

@@ -34,7 +34,7 @@ struct Mount {
 	bool lossy = false;	  // nfsd drops some Calls
 };
 
-// An exchange that fits a connection with this threshold.
-Exchange &new_callback(u32 max_payload);
+// The caller holds a reference to the connection. Fails unless the outcome is one that is allowed.
+void call_back(svc_xprt &connection, Exchange &exchange);
 
 } // namespace sim

@@ -55,8 +55,8 @@ void send_reply(svc_rqst &thread, const Exchange &exchange)
 	// nfsd4_encode_readlink() reports the offset of the length, and nfsd4_encode_read() may
 	// take an item back.
 	for (const Item &payload : reply.items)
-		rpcrdma_server_payload(thread.context, payload.offset - (one_in(8) ? 4 : 0),
-				       payload.length);
+		without_sleeping(rpcrdma_server_payload, thread.context,
+				 payload.offset - (one_in(8) ? 4 : 0), payload.length);
 	if (reply.items.empty() && one_in(8))
 		rpcrdma_server_payload(thread.context, reply.size(), between(1, 5000));
 

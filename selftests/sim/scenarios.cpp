@@ -11,7 +11,7 @@ namespace sim {
 
 World world;
 
-void configure_world()
+void vary_settings()
 {
 	static const shim_settings defaults = rpcrdma_settings;
 	const auto vary = [](shim_setting &setting, u32 usual_limit) {
@@ -23,17 +23,24 @@ void configure_world()
 				between(setting.min, std::min(setting.max, 16 * usual_limit));
 	};
 	shim_settings &settings = rpcrdma_settings = defaults;
-	const bool iwarp = one_in(3);
 
-	world = {};
-	world.private_data = !one_in(8);
 	vary(settings.client_slots, 24);
 	vary(settings.server_credits, 24);
 	vary(settings.client_send_size, 8 * KiB);
 	vary(settings.client_receive_size, 8 * KiB);
 	vary(settings.server_message_size, 8 * KiB);
+}
+
+void configure_world()
+{
+	const shim_settings &settings = rpcrdma_settings;
+	const bool iwarp = one_in(3);
+
+	world = {};
+	world.private_data = !one_in(8);
+	vary_settings();
 	for (const Side side : {client_side, server_side, scripted_side}) {
-		world.hosts[side].profile = pick_profile(iwarp);
+		world.hosts[side].profile = pick_profile(side, iwarp);
 		plug_device(side);
 	}
 	trace("%s with %u slots, sends %u, receives %u; %s with %u credits of %u; private data %d",

@@ -129,10 +129,8 @@ bool shim_waitqueue_wait(wait_queue_head *queue, bool (*done)(void *), void *con
 	might_sleep();
 	for (;;) {
 		const u64 seen = queue->wakes;
+		const bool result = without_sleeping(done, context);
 
-		current().atomic++;
-		const bool result = done(context);
-		current().atomic--;
 		if (result || now() >= deadline)
 			return result;
 		wait_until(deadline, [&] { return queue->wakes != seen; });

@@ -45,6 +45,9 @@ struct World {
 
 extern World world;
 
+// Sets the sysctls anew. Each takes effect at the next mount, connect or accept.
+void vary_settings();
+
 inline Host &this_host()
 {
 	return world.hosts[current().side];

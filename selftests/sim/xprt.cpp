@@ -256,7 +256,7 @@ void rpc_xprt::release(rpc_task &task)
 	schedule_autodisconnect();
 	step();
 	if (request.is_callback)
-		return rpcrdma_client_callback_release(owner, &request);
+		return without_sleeping(rpcrdma_client_callback_release, owner, &request);
 	if (request.call_buffer && is_sender) {
 		rpcrdma_sender_release(&request);
 	} else if (request.call_buffer) {
