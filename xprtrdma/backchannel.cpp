@@ -48,18 +48,41 @@ bool Backchannel::is_callback(const Header &header)
 	       (header.procedure == Procedure::no_message && !header.reads.empty());
 }
 
-void Backchannel::on_call(const Header &header)
+void Backchannel::on_call(Receive &receive)
+{
+	waiting_.push_back(receive);
+	waiting_count_++;
+	admit_waiting();
+	if (waiting_count_ > credits)
+		connection_.fail({Cause::too_many_callbacks});
+}
+
+void Backchannel::admit_waiting()
+{
+	while (!waiting_.empty() && admit(*decode_header(waiting_.front()->message())))
+		recycle_oldest();
+}
+
+void Backchannel::release_resources()
+{
+	while (!waiting_.empty())
+		recycle_oldest();
+}
+
+void Backchannel::recycle_oldest()
+{
+	waiting_count_--;
+	connection_.receives().recycle(*waiting_.pop_front());
+}
+
+Result<> Backchannel::admit(const Header &header)
 {
 	if (service_.with([](Service &service) { return service.users == 0; }))
-		return;
+		return Done{};
 	if (header.has_chunks() || header.payload.size() > page_size)
 		return refuse(header.xid);
 
-	const Result<Callback *> taken = callbacks_.take();
-	if (!taken)
-		return connection_.fail({Cause::too_many_callbacks});
-
-	Callback &callback = **taken;
+	Callback &callback = *TRY(callbacks_.take());
 	const Bytes call = callback.call.span().first(copy(callback.call.span(), header.payload));
 
 	callback.connection = connections_;
@@ -69,17 +92,17 @@ void Backchannel::on_call(const Header &header)
 							callback.reply.span());
 	    }))
 		callbacks_.put(callback);
+	return Done{};
 }
 
 // RFC 8167 section 5.3.
-void Backchannel::refuse(Xid xid)
+Result<> Backchannel::refuse(Xid xid)
 {
-	const Result<Message *> message = connection_.messages().take();
+	Message &message = *TRY(connection_.messages().take());
 
-	if (!message)
-		return connection_.fail({Cause::no_resources, int(message.error())});
-	(*message)->compose_error(Rejection::bad_chunk(xid), Credits(credits));
-	connection_.sends().submit(**message);
+	message.compose_error(Rejection::bad_chunk(xid), Credits(credits));
+	connection_.sends().submit(message);
+	return Done{};
 }
 
 // It takes no credit of the forward direction. A Reply that has outlived its connection is
@@ -103,6 +126,8 @@ Result<> Backchannel::send_reply(rpc_rqst *request)
 void Backchannel::release(rpc_rqst *request)
 {
 	callbacks_.put(Callback::of(request));
+	if (const Gate::Pass pass = connection_.use())
+		connection_.poll_soon(); // for a callback that waits
 }
 
 } // namespace rpcrdma::client

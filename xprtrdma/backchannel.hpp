@@ -48,7 +48,10 @@ public:
 	u32 max_payload() const { return max_payload_.read(); }
 
 	static bool is_callback(const Header &header);
-	void on_call(const Header &header);
+	// A callback waits in its Receive while memory is short: a new connection would need more.
+	void on_call(Receive &receive);
+	void admit_waiting();
+	void release_resources();
 	// Needs a Pass.
 	Result<> send_reply(rpc_rqst *request);
 	void release(rpc_rqst *request);
@@ -60,12 +63,16 @@ private:
 		u32 users = 0;
 	};
 
-	void refuse(Xid xid);
+	Result<> admit(const Header &header);
+	Result<> refuse(Xid xid);
+	void recycle_oldest();
 
 	const RpcTransport &transport_;
 	Connection &connection_;
 	Pool<Callback> callbacks_;
 	Locked<Service> service_;
+	List<Receive> waiting_; // oldest first; the poll's, and then the teardown's
+	u32 waiting_count_ = 0;
 	Atomic max_payload_{min_inline_size - short_header_size};
 	u32 connections_ = 0; // so far; changes under the send lock, before the first poll
 };

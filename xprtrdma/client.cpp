@@ -141,6 +141,7 @@ void Client::on_closing(bool was_established)
 void Client::release_resources()
 {
 	requester_.release_resources();
+	backchannel_.release_resources();
 }
 
 // Told the reason, sunrpc would wait 3 s. Told -ENOTCONN it asks again at once, and we set the
@@ -221,14 +222,14 @@ void Client::on_receive(Receive &receive)
 	if (header && !Backchannel::is_callback(*header))
 		return requester_.on_reply(receive, *header);
 	if (header)
-		backchannel_.on_call(*header);
-	else
-		statistics_.bad_replies++;
+		return backchannel_.on_call(receive);
+	statistics_.bad_replies++;
 	connection_.receives().recycle(receive);
 }
 
 void Client::on_batch_end()
 {
+	backchannel_.admit_waiting();
 	progress_.add(1);
 	transport_.resume();
 }
@@ -237,7 +238,7 @@ void Client::on_tick(Duration quiet)
 {
 	if (requester_.check_deadlines() && quiet >= probe_after)
 		connection_.probe();
-	on_batch_end(); // an allocation that failed may succeed by now
+	connection_.poll_soon(); // an allocation that failed may succeed by now
 }
 
 void Client::trim_pools()
