@@ -214,15 +214,17 @@ void serve_one(Server &server)
 	exchange->call.check(whole, false, "Call");
 	for (u32 count = one_in(200) ? 1000 : below(3); count != 0; count--)
 		peer.send(false_reply(call));
-	if (server.callbacks_out < 4 && one_in(4))
-		send_callback(server);
+	for (u32 count = one_in(4) ? between(1, 4) : 0; count != 0; count--) {
+		if (server.callbacks_out < rpcrdma_client_callback_slots())
+			send_callback(server);
+	}
 	answer(server, call, *exchange);
 }
 
 // More than the client has room for, none of which ends in time.
 void flood_with_callbacks(Server &server)
 {
-	for (u32 count = 0; count < 40; count++) {
+	for (u32 count = 0; count < 64; count++) {
 		Exchange &exchange = new_exchange(16, 16);
 
 		exchange.service_time = 100 * ms;
@@ -259,6 +261,19 @@ void serve(Server server)
 	peer.close();
 }
 
+// The callbacks that come meanwhile must not cost a connection that nothing could replace.
+void write_without_memory(Rig &rig)
+{
+	Host &client = world.hosts[client_side];
+
+	rig.warm_up();
+	client.out_of_memory++;
+	for (u32 count = between(1, 20); count != 0; count--)
+		rig.start_rpc(Shape::write);
+	rig.finish_within(5 * second, "writeback without memory, amid callbacks");
+	client.out_of_memory--;
+}
+
 } // namespace
 
 void bad_server()
@@ -277,7 +292,10 @@ void bad_server()
 
 	shim_cm_listen(&listener, &address, 1);
 	rig.start(false);
-	rig.offer_load(between(1, 24));
+	if (!hangs_up && one_in(4))
+		write_without_memory(rig);
+	else
+		rig.offer_load(between(1, 24));
 	rig.finish_within(hangs_up ? 10 * second : 1 * second, "a scripted server has answered");
 	REQUIRE(hangs_up || world.dials.size() == 1, "a bad Reply breaks the connection");
 	sleep(200 * ms); // the callbacks that are left

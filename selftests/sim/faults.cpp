@@ -117,6 +117,13 @@ void restart_nfsd(const Shot &shot)
 	restarting = false;
 }
 
+// cma_netdev_change() tells a listener only if it is bound to a device.
+void move_listener(const Shot &shot)
+{
+	if (world.listener && world.listener->device)
+		deliver(*world.listener, {.type = SHIM_CM_ADDRESS_CHANGE}, shot.hit);
+}
+
 void hold(const Shot &shot, u32 &count)
 {
 	shot.hit();
@@ -156,6 +163,7 @@ constexpr Fault faults[] = {
 	{"cancelled RPC", of_client, cancel, 0, true},
 	{"device removal", not_idle, remove_device},
 	{"nfsd restart", not_idle, restart_nfsd},
+	{"ADDR_CHANGE of the listener", not_idle, move_listener},
 	{"frozen file system", not_idle, freeze},
 	{"blackout", not_idle, blackout},
 	{"CM ADDR_ERROR", not_idle, cm_event, SHIM_CM_ADDRESS_ERROR},
@@ -192,7 +200,7 @@ constexpr Fault faults[] = {
 
 constexpr u32 fault_count = std::size(faults);
 // The faults before the lists of events and statuses, which get half of all the picks.
-constexpr u32 distinct_faults = 16;
+constexpr u32 distinct_faults = 17;
 
 struct Plan {
 	const Fault *fault;
