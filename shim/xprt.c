@@ -72,6 +72,12 @@ static int client_allocate(struct rpc_task *task)
 				       request->rq_rcvsize);
 }
 
+/* sunrpc calls this for each of the two buffers. */
+static int client_prepare(struct rpc_rqst *request, struct xdr_buf *buffer)
+{
+	return buffer == &request->rq_rcv_buf ? rpcrdma_client_prepare(request) : 0;
+}
+
 static void client_release(struct rpc_task *task)
 {
 	rpcrdma_client_release(owner(task->tk_rqstp->rq_xprt), task->tk_rqstp);
@@ -137,6 +143,7 @@ static const struct rpc_xprt_ops client_ops = {
 	.connect = client_connect,
 	.buf_alloc = client_allocate,
 	.buf_free = client_release,
+	.prepare_request = client_prepare,
 	.send_request = client_send,
 	.wait_for_reply_request = xprt_wait_for_reply_request_def,
 	.timer = client_timeout,

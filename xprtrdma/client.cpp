@@ -170,6 +170,16 @@ Result<> Client::allocate(RpcRequest request, size_t call_size, size_t reply_siz
 	return requester_.allocate(request, call_size, reply_size);
 }
 
+// Not when it is sent: a request that waited for pages then would hold up all that are behind it.
+Result<> Client::prepare_reply(RpcRequest request)
+{
+	const RequestDescription description = request.describe();
+
+	if (!description.receive_pages_sparse)
+		return Done{};
+	return XdrBuffer(description.receive).allocate_missing_pages();
+}
+
 // An attempt to connect that nobody waits for would only hold up an unmount.
 void Client::release(RpcRequest request)
 {

@@ -20,6 +20,7 @@ public:
 	void on_rpc_timeout();
 
 	Result<> allocate(RpcRequest request, size_t call_size, size_t reply_size);
+	static Result<> prepare_reply(RpcRequest request);
 	void release(RpcRequest request);
 	Result<> send(rpc_rqst *request, bool callback_reply);
 

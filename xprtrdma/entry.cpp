@@ -47,6 +47,11 @@ int rpcrdma_client_allocate(void *client, rpc_rqst *request, size_t call_size, s
 	return to_errno(as_client(client).allocate(RpcRequest(request), call_size, reply_size));
 }
 
+int rpcrdma_client_prepare(rpc_rqst *request)
+{
+	return to_errno(Client::prepare_reply(RpcRequest(request)));
+}
+
 void rpcrdma_client_release(void *client, rpc_rqst *request)
 {
 	as_client(client).release(RpcRequest(request));

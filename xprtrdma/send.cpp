@@ -68,9 +68,6 @@ Result<> Requester::marshal(Call &call, Message &message, const RequestDescripti
 			  connection_.agreement(), chunk_segments_);
 	Segments readable;
 
-	if (request.receive_pages_sparse && !in.allocate_missing_pages())
-		return Errno::no_buffers;
-
 	call.reply_form = plan.reply_form;
 	call.reply_head = in.head().length;
 	call.offered.clear();

@@ -123,6 +123,7 @@ private:
 	void reset_timeouts();
 	void check_timeout();
 	void timer();
+	int prepare_receive();
 	bool handle_transmitted();
 	bool needs_retransmit() const;
 

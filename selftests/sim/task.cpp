@@ -182,6 +182,16 @@ void rpc_task::call_allocate()
 		end_with(error);
 }
 
+// xprt_request_enqueue_receive(). A request's own task keeps it as still as a pin would.
+int rpc_task::prepare_receive()
+{
+	request->pins++;
+	step();
+	const int error = xprt->is_sender ? 0 : rpcrdma_client_prepare(request);
+	request->pins--;
+	return error;
+}
+
 void rpc_task::call_encode()
 {
 	if (!needs_transmit && (!sent || !no_retransmit_timeout || needs_retransmit())) {
@@ -189,7 +199,8 @@ void rpc_task::call_encode()
 		step();
 		request->received = 0;
 		procedure->encode(request->encoded, request->call_buffer, request->reply_buffer);
-		step();
+		if (const int error = prepare_receive())
+			return error == -ENOMEM ? delay(second / 16) : end_with(error);
 		needs_reply = true;
 		xprt->to_receive.push_back(this);
 		xprt->idle_at = never;

@@ -104,6 +104,8 @@ void rpcrdma_client_connect(void *client, struct rpc_task *task, bool wants_reas
 void rpcrdma_client_close(void *client);
 int rpcrdma_client_allocate(void *client, struct rpc_rqst *request, size_t call_size,
 			    size_t reply_size);
+/* After each encoding, and before the request is queued. sunrpc retries after -ENOMEM. */
+int rpcrdma_client_prepare(struct rpc_rqst *request);
 void rpcrdma_client_release(void *client, struct rpc_rqst *request);
 int rpcrdma_client_send(void *client, struct rpc_rqst *request, bool callback_reply);
 void rpcrdma_client_timeout(void *client);
