@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // The promises about recovery, each measured in simulated time with nothing else going wrong.
+#include <algorithm>
 #include <rpcrdma/shim/report.h>
 
 #include "device.hpp"
@@ -169,12 +170,18 @@ void unmount_during_hanging_connect(Rig &rig)
 	sleep(skewed(40 * second));
 }
 
+// Other RPCs may have to wait for memory, but not in the way.
 void writeback_without_memory(Rig &rig)
 {
+	std::vector<const Exchange *> writes;
+
 	world.hosts[client_side].out_of_memory = world.hosts[server_side].out_of_memory = 1;
+	for (u32 count = 0; count < 3; count++)
+		rig.start_rpc();
 	for (u32 count = between(1, 20); count != 0; count--)
-		rig.start_rpc(Shape::write);
-	rig.finish_within(5 * second, "writeback without memory");
+		writes.push_back(&rig.start_rpc(Shape::write));
+	REQUIRE(wait_for(5 * second, [&] { return std::ranges::all_of(writes, &Exchange::ended); }),
+		"writeback stops without memory");
 	REQUIRE(world.dials.size() == 1, "a lack of memory breaks the connection");
 
 	rig.xprt->force_disconnect();

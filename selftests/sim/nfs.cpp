@@ -294,6 +294,7 @@ Exchange &Mount::start_rpc(Shape shape)
 				(status == -EIO && exchange.may_fail) ||
 				(status == -ETIMEDOUT && soft && world.disturbed),
 			"RPC %#x fails with %d", exchange.xid, status);
+		exchange.ended = true;
 		world.rpcs_ended++;
 		std::erase(tasks, &task);
 	});

@@ -54,6 +54,7 @@ struct Exchange {
 	bool garbled = false;  // a scripted peer has spoilt its bytes
 	bool refused = false;  // with RDMA_ERROR, so it must not come again
 	bool may_fail = false; // even on a hard mount
+	bool ended = false;
 };
 
 // The Call and the Reply each start with this much noise after their XID and direction.
