@@ -33,9 +33,9 @@ public:
 	// Transient pages, which hold the tail too, may be freed by their owner at any time.
 	Result<> offer_to_read(ChunkPools &pools, const XdrBuffer &call, Range range,
 			       bool transient_pages, Segments &segments);
-	// What the range has beyond the Reply is received and thrown away.
+	// The spill follows the range, and its owner may free it at any time.
 	Result<> offer_to_write(ChunkPools &pools, const XdrBuffer &reply, Range range,
-				Segments &segments);
+				const XdrBuffer &spill, Segments &segments);
 
 	Registration &registration() { return registration_; }
 

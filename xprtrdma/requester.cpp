@@ -88,6 +88,7 @@ void Requester::release(RpcRequest request)
 		return call.machine.state();
 	};
 
+	call.spill.release();
 	for (;;) {
 		const CallState state = flight_.with(let_go);
 

@@ -24,6 +24,7 @@ public:
 
 	// For the life of an RPC. After release() the server cannot reach its memory.
 	Result<> allocate(RpcRequest request, size_t call_size, size_t reply_size);
+	static Result<> prepare_reply(RpcRequest request);
 	void release(RpcRequest request);
 	bool has_users() { return calls_.usage().in_use != 0; }
 
