@@ -21,7 +21,7 @@ ifeq ($(RPCRDMA_KUNIT),1)
 include $(src)/kunit/Kbuild.include
 endif
 
-ccflags-y := -I$(src)/include
+ccflags-y := -I$(src)/include -I$(obj)/generated
 CFLAGS_shim/trace.o := -I$(src)/shim
 ldflags-y := -T $(src)/scripts/fold-sections.lds
 
@@ -31,6 +31,18 @@ ldflags-y += --wrap=shim_cm_device_limits --wrap=shim_qp_post_send
 endif
 
 $(addprefix $(obj)/,$(obj-m)): $(src)/scripts/fold-sections.lds
+
+# What this kernel offers. Everything waits for it, so an unfit kernel gets one error and no more.
+probed := generated/rpcrdma/probed.h
+targets += $(probed)
+filechk_probed = $(CONFIG_SHELL) $(src)/shim/probe-kernel.sh $(srctree)/include
+
+$(obj)/$(probed): FORCE
+	$(Q)$(CONFIG_SHELL) $(src)/scripts/check-kernel.sh $(VERSION).$(PATCHLEVEL) \
+		$(objtree)/include/config/auto.conf $(CC)
+	$(call filechk,probed)
+
+$(addprefix $(obj)/,$(rpcrdma-y) $(rpcrdma_kunit-y) shim/layout.s): $(obj)/$(probed)
 
 # The sizes of the kernel objects that C++ embeds.
 layout := generated/rpcrdma/layout.h
@@ -46,7 +58,7 @@ c-only-flags := -std=% -fms-extensions -Wstrict-prototypes -Wmissing-prototypes 
 	$(addprefix -Werror=,implicit-function-declaration implicit-int strict-prototypes \
 		incompatible-pointer-types designated-init)
 cxx-flags = -Wp,-MMD,$(depfile) $(filter-out $(c-only-flags),$(_c_flags) $(modkern_cflags)) \
-	-I$(obj)/generated -std=gnu++20 -ffreestanding -fno-exceptions -fno-rtti \
+	-std=gnu++20 -ffreestanding -fno-exceptions -fno-rtti \
 	-fno-threadsafe-statics -fno-gnu-unique -fno-lifetime-dse -funsigned-char \
 	-fmacro-prefix-map=$(src)/= $(if $(CONFIG_DEBUG_INFO),-gdwarf-4)
 

@@ -69,6 +69,11 @@ candidate_version() {
 	echo "$version"
 }
 
+# dependencies PACKAGE PATTERN
+dependencies() {
+	LC_ALL=C apt-cache depends "$1" | awk -v pattern="$2" '/Depends:/ && $2 ~ pattern { print $2 }'
+}
+
 # unpack_packages DIR PACKAGE...: puts their files in DIR without installing them.
 unpack_packages() {
 	local dir=$1 deb

@@ -16,7 +16,7 @@ void *shim_alloc(size_t size)
 
 void shim_free(void *memory)
 {
-	kfree(memory);
+	kvfree(memory);
 }
 
 u32 shim_noio_enter(void)
@@ -64,9 +64,12 @@ void shim_page_write(struct page *page, u32 offset, const u8 *from, u32 length)
 	memcpy_to_page(page, offset, (const char *)from, length);
 }
 
+/* The table for a 4 MiB payload is more than a fragmented host has in one piece. */
 struct scatterlist *shim_sg_alloc(u32 entries)
 {
-	struct scatterlist *table = kmalloc_array(entries, sizeof(*table), SHIM_GFP);
+	const size_t size = array_size(entries, sizeof(struct scatterlist));
+	struct scatterlist *table = get_order(size) > PAGE_ALLOC_COSTLY_ORDER ?
+				    kvmalloc(size, SHIM_GFP) : kmalloc(size, SHIM_GFP);
 
 	if (table)
 		sg_init_table(table, entries);

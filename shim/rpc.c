@@ -7,6 +7,7 @@
 
 #include <rpcrdma/shim/xprt.h>
 
+#include "compat.h"
 #include "internal.h"
 
 void shim_xprt_get(struct rpc_xprt *xprt)
@@ -78,7 +79,7 @@ void shim_xprt_set_connected(struct rpc_xprt *xprt)
 void shim_xprt_end_connect(struct rpc_xprt *xprt, int task_status)
 {
 	xprt_clear_connecting(xprt);
-	xprt_wake_pending_tasks(xprt, task_status);
+	xprt_wake_pending_tasks(xprt, compat_connect_status(xprt, task_status));
 	xprt_unlock_connect(xprt, xprt);
 }
 
@@ -209,10 +210,8 @@ void shim_request_mark_sent(struct rpc_rqst *request)
 bool shim_callback_dispatch(struct rpc_xprt *xprt, struct rpc_rqst *storage, u32 xid, u8 *call,
 			    u32 call_length, u8 *reply_page)
 {
-	struct svc_serv *service = xprt->bc_serv;
+	bool accepted;
 
-	if (!service || !xprt_get(xprt))
-		return false;
 	memset(storage, 0, sizeof(*storage));
 	storage->rq_xprt = xprt;
 	storage->rq_xid = cpu_to_be32(xid);
@@ -223,7 +222,11 @@ bool shim_callback_dispatch(struct rpc_xprt *xprt, struct rpc_rqst *storage, u32
 	storage->rq_private_buf.len = call_length;
 	xdr_buf_init(&storage->rq_snd_buf, reply_page, PAGE_SIZE);
 
-	lwq_enqueue(&storage->rq_bc_list, &service->sv_cb_list);
-	svc_pool_wake_idle_thread(&service->sv_pools[0]);
-	return true;
+	/* A kernel that clears bc_serv when the service ends does so under this lock. */
+	spin_lock(&xprt->bc_pa_lock);
+	accepted = xprt->bc_serv && xprt_get(xprt);
+	if (accepted)
+		compat_queue_callback(xprt->bc_serv, storage);
+	spin_unlock(&xprt->bc_pa_lock);
+	return accepted;
 }

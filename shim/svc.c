@@ -7,6 +7,7 @@
 
 #include <rpcrdma/shim/svc.h>
 
+#include "compat.h"
 #include "internal.h"
 
 struct shim_svc_xprt {
@@ -48,9 +49,7 @@ static void listener_release(struct svc_xprt *xprt)
 
 static int server_receive(struct svc_rqst *thread)
 {
-	/* A Call lives in memory of ours, so all of the thread's pages are left for the Reply. */
-	thread->rq_respages = thread->rq_pages;
-	thread->rq_next_page = thread->rq_respages;
+	compat_svc_start_reply_pages(thread);
 	return rpcrdma_server_receive(shim_svc_owner(thread->rq_xprt), thread);
 }
 
@@ -102,6 +101,12 @@ static int has_write_space(struct svc_xprt *xprt)
 	return 1;
 }
 
+/* RDMA has no privileged ports. */
+static void mark_secure(struct svc_rqst *thread)
+{
+	set_bit(RQ_SECURE, &thread->rq_flags);
+}
+
 /* XPT_CLOSE, which comes with it, is all that it takes. */
 static void kill_connection(struct svc_xprt *xprt)
 {
@@ -124,6 +129,7 @@ static const struct svc_xprt_ops server_ops = {
 	.xpo_kill_temp_xprt = kill_connection,
 	.xpo_detach = server_detach,
 	.xpo_free = server_release,
+	COMPAT_SECURE_PORT_METHOD(mark_secure)
 };
 
 static struct svc_xprt_class server_class = {
@@ -234,6 +240,7 @@ void shim_svc_take_pages(struct svc_rqst *thread, struct page **pages, u32 count
 {
 	memcpy(pages, thread->rq_pages, count * sizeof(*pages));
 	memset(thread->rq_pages, 0, count * sizeof(*pages));
+	compat_svc_refill_pages(thread, count);
 }
 
 void shim_svc_set_call(struct svc_rqst *thread, const struct shim_xdr *call, void *context)
@@ -251,7 +258,7 @@ void shim_svc_set_call(struct svc_rqst *thread, const struct shim_xdr *call, voi
 
 	thread->rq_xprt_ctxt = context;
 	thread->rq_prot = IPPROTO_MAX;
-	set_bit(RQ_SECURE, &thread->rq_flags); /* RDMA has no privileged ports */
+	mark_secure(thread);
 	svc_xprt_copy_addrs(thread, thread->rq_xprt);
 }
 

@@ -12,6 +12,7 @@
 
 #include <rpcrdma/shim/sync.h>
 
+#include "compat.h"
 #include "internal.h"
 
 static_assert(sizeof(atomic_t) == sizeof(u32));
@@ -131,8 +132,8 @@ u32 shim_random(void)
 /* The connection manager's own queues have no rescuer, so ours that waits for them has none. */
 int shim_sync_init(void)
 {
-	workqueues[SHIM_WQ_COMPLETION] = alloc_workqueue("rpcrdma-cq",
-							 WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
+	workqueues[SHIM_WQ_COMPLETION] =
+		alloc_workqueue("rpcrdma-cq", COMPAT_WQ_PERCPU | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
 	if (!workqueues[SHIM_WQ_COMPLETION])
 		return -ENOMEM;
 	workqueues[SHIM_WQ_CONTROL] = alloc_workqueue("rpcrdma", WQ_UNBOUND, WQ_MAX_ACTIVE);

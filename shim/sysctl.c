@@ -5,6 +5,7 @@
 
 #include <rpcrdma/shim/report.h>
 
+#include "compat.h"
 #include "internal.h"
 
 static struct percpu_counter counters[SHIM_COUNTERS];
@@ -17,11 +18,11 @@ void shim_count(enum shim_counter counter, u32 amount)
 }
 
 /* Any write zeroes a counter. */
-static int handle_counter(const struct ctl_table *table, int write, void *buffer, size_t *length,
+static int handle_counter(COMPAT_SYSCTL_ENTRY *table, int write, void *buffer, size_t *length,
 			  loff_t *position)
 {
 	unsigned long sum = percpu_counter_sum_positive(table->data);
-	const struct ctl_table snapshot = { .data = &sum, .maxlen = sizeof(sum) };
+	struct ctl_table snapshot = { .data = &sum, .maxlen = sizeof(sum) };
 
 	if (!write)
 		return proc_doulongvec_minmax(&snapshot, 0, buffer, length, position);
@@ -61,6 +62,7 @@ static struct ctl_table client_table[] = {
 		.mode = 0644,
 		.proc_handler = proc_dointvec,
 	},
+	COMPAT_SYSCTL_TABLE_END
 };
 
 static struct ctl_table server_table[] = {
@@ -76,25 +78,30 @@ static struct ctl_table server_table[] = {
 	SETTING("rdma_stat_rq_prod", always_zero),
 	SETTING("rdma_stat_sq_poll", always_zero),
 	SETTING("rdma_stat_sq_prod", always_zero),
+	COMPAT_SYSCTL_TABLE_END
 };
 
 int shim_sysctl_init(void)
 {
-	int error = percpu_counter_init_many(counters, 0, GFP_KERNEL, SHIM_COUNTERS);
+	int error = 0;
 
-	if (error)
-		return error;
-	client_header = register_sysctl("sunrpc", client_table);
-	server_header = register_sysctl("sunrpc/svc_rdma", server_table);
+	for (size_t i = 0; i < SHIM_COUNTERS && !error; i++)
+		error = percpu_counter_init(&counters[i], 0, GFP_KERNEL);
+	if (!error) {
+		client_header = register_sysctl("sunrpc", client_table);
+		server_header = register_sysctl("sunrpc/svc_rdma", server_table);
+	}
 	if (client_header && server_header)
 		return 0;
 	shim_sysctl_exit();
 	return -ENOMEM;
 }
 
+/* Each step ignores what was never set up. */
 void shim_sysctl_exit(void)
 {
 	unregister_sysctl_table(server_header);
 	unregister_sysctl_table(client_header);
-	percpu_counter_destroy_many(counters, SHIM_COUNTERS);
+	for (size_t i = 0; i < SHIM_COUNTERS; i++)
+		percpu_counter_destroy(&counters[i]);
 }

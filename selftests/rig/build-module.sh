@@ -15,7 +15,8 @@ shift 2
 dir=$kernel/module-$(echo "$TOP" | fingerprint)
 
 kbuild() {
-	env -u MAKEFLAGS -u MAKELEVEL LC_ALL=C make -C "$kernel/build" M="$dir" "$@"
+	env -u MAKEFLAGS -u MAKELEVEL LC_ALL=C "$TOP/selftests/rig/with-toolchain.sh" "$kernel" \
+		make -C "$kernel/build" M="$dir" "$@"
 }
 
 build() {

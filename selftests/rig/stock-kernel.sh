@@ -1,37 +1,50 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 #
-# Unpacks Debian's own kernel, once, and prints its directory:
-# vmlinuz, lib/modules/, and build/ to compile modules against.
+# Unpacks Debian's own kernel, once, and prints its directory: vmlinuz, lib/modules/, build/ to
+# compile modules against, and toolchain/ if the host's compiler cannot do that.
 
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/../../scripts/lib.sh"
+# shellcheck source=selftests/rig/archives.sh
+. "$TOP/selftests/rig/archives.sh"
 
-meta=linux-image-${1:?usage: stock-kernel.sh SERIES}-amd64
+series=${1:?usage: stock-kernel.sh SERIES}
+toolchain=
+case $series in
+6.1) meta=linux-image-amd64 ;;
+6.12) meta=linux-image-6.12-amd64 ;;
+7.3)
+	toolchain=$("$TOP/selftests/rig/toolchain.sh" trixie)
+	use_archive amd64 "$(mirror_sources trixie-backports)"
+	meta=linux-image-amd64
+	;;
+*) die "the rig has Linux 6.1, 6.12 and 7.3, but not $series" ;;
+esac
 version=$(candidate_version "$meta")
-dir=$CACHE/stock-$1-$(echo "$version" | fingerprint)
-
-# dependencies PACKAGE PATTERN
-dependencies() {
-	LC_ALL=C apt-cache depends "$1" | awk -v pattern="$2" '/Depends:/ && $2 ~ pattern { print $2 }'
-}
+[[ $version == "$series".* ]] || die "Debian's $meta has moved on from $series to $version"
+dir=$CACHE/stock-$series-$(echo "$version" | fingerprint)
 
 unpack() {
-	local image release headers support
+	local image release headers parts
 	image=$(dependencies "$meta" '^linux-image-')
 	release=${image#linux-image-}
 	headers=linux-headers-$release
-	mapfile -t support < <(dependencies "$headers" '^linux-(headers|kbuild)-')
-	unpack_packages "$dir" "$image" "$headers" "${support[@]}"
+	mapfile -t parts < <(dependencies "$headers" '^linux-(headers|kbuild)-' &&
+		dependencies "$image" '^linux-(base|binary|modules)-[0-9]')
+	unpack_packages "$dir" "$image" "$headers" "${parts[@]}"
 
-	sed -i "s| /usr/src/| $dir/usr/src/|" "$dir/usr/src/$headers/Makefile"
-	ln -s "usr/src/$headers" "$dir/build"
-	rm "$dir/lib/modules/$release"/{build,source}
+	link_headers "$dir" "$headers"
+	[[ -z $toolchain ]] || ln -s "$toolchain" "$dir/toolchain"
+	[[ -e $dir/lib ]] || ln -s usr/lib "$dir/lib"
+	rm -f "$dir/lib/modules/$release"/{build,source}
 
 	# Under emulation, unpacking a module takes a guest longer than loading it.
-	find "$dir/lib/modules" -name '*.ko.xz' -print0 | xargs -0r -n 100 -P "$(nproc)" unxz
+	find "$dir/lib/modules/" -name '*.ko.xz' -print0 | xargs -0r -n 100 -P "$(nproc)" unxz
 	depmod -b "$dir" "$release"
-	mv "$dir/boot/vmlinuz-$release" "$dir/vmlinuz"
+	image=$dir/boot/vmlinuz-$release
+	[[ -e $image ]] || image=$dir/lib/modules/$release/vmlinuz
+	mv "$image" "$dir/vmlinuz"
 }
 
 lock_entry "$dir"

@@ -32,7 +32,7 @@ u8 *shim_page_address(struct page *page); /* not for highmem pages */
 void shim_page_read(struct page *page, u32 offset, u8 *to, u32 length);
 void shim_page_write(struct page *page, u32 offset, const u8 *from, u32 length);
 
-struct scatterlist *shim_sg_alloc(u32 entries); /* sleeps; freed by shim_free() */
+struct scatterlist *shim_sg_alloc(u32 entries); /* sleeps, and so may its shim_free() */
 void shim_sg_set_page(struct scatterlist *table, u32 entry, struct page *page, u32 offset,
 		      u32 length);
 void shim_sg_set_buffer(struct scatterlist *table, u32 entry, const u8 *buffer, u32 length);
