@@ -3,10 +3,12 @@
 # The user's targets. Kbuild describes the module; Documentation/testing.md the rest.
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
-# The series of Debian's kernel that the guests run.
+# The series of Debian's kernel that the guests run, out of these.
+KERNELS := 6.1 6.12 7.3
 export KERNEL ?= 6.12
 
 .PHONY: module clean demo shell test test-full kunit lint format help rig-packages test-packages
+.PHONY: matrix
 
 module:
 	@test -f "$(KDIR)/Makefile" || { \
@@ -16,11 +18,11 @@ module:
 		exit 1; }
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
 
+# Without Kbuild, since the headers of the build may be gone.
+products := *.o *.ko *.mod *.mod.c *.s .*.cmd .*.d Module.symvers modules.order
 clean:
-	@test -f "$(KDIR)/Makefile" || { \
-		echo "error: no kernel headers in $(KDIR); give the KDIR= of the build." >&2; \
-		exit 1; }
-	$(MAKE) -C $(KDIR) M=$(CURDIR) clean
+	@find . -name .git -prune -o -type f \( -false $(products:%=-o -name '%') \) -exec rm {} +
+	@rm -rf generated .tmp_*
 
 demo: rig-packages
 	@selftests/demo
@@ -33,6 +35,13 @@ test: test-packages
 
 test-full: test-packages
 	@selftests/run full
+
+matrix: test-packages
+	@failed=; for series in $(KERNELS); do \
+		echo "== Linux $$series"; \
+		KERNEL=$$series selftests/run build matrix || failed="$$failed $$series"; \
+	done; \
+	test -z "$$failed" || { echo "error: tests failed on Linux$$failed" >&2; exit 1; }
 
 kunit lint: test-packages
 	@selftests/run $@
@@ -50,5 +59,7 @@ help:
 	@echo 'make shell             the same guests, with a prompt'
 	@echo 'make test              lint, build checks, KUnit and a subset of the scenarios'
 	@echo 'make test-full         the same with every scenario, NFS version and pairing'
+	@echo 'make test KERNEL=6.1   the same on another series of Linux: $(KERNELS)'
+	@echo 'make matrix            build checks and interoperability scenarios on each series'
 	@echo 'make kunit, make lint  those parts alone'
 	@echo 'make format            lay out the C++ as lint wants it'

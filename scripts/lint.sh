@@ -8,7 +8,7 @@
 . "$(dirname "$0")/lib.sh"
 
 cd "$TOP"
-series=${KERNEL:-6.12}
+series=6.12
 
 # sources NAME-PATTERN [INTERPRETER-PATTERN]: files by their name, or by their #! line.
 sources() {

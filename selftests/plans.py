@@ -4,6 +4,7 @@
 from typing import NamedTuple
 
 from rig.pair import VERSIONS
+from rig.scenario_runner import scenarios
 
 OUR_PAIRINGS = ("ours/ours", "ours/stock", "stock/ours")
 
@@ -42,4 +43,11 @@ FULL = [
     Row("debug", "ours/ours", "4.2", "scenarios"),
     Row("debug", "ours/stock", "4.1", "sweep delegation"),
     Row("debug", "stock/ours", "4.1", "sweep delegation"),
+]
+
+# For each kernel series: every scenario once in each pairing, taking its NFS versions in turn.
+MATRIX = [
+    Row("stock", pairing, scenario.versions[(turn + shift) % len(scenario.versions)], scenario.name)
+    for shift, pairing in enumerate(OUR_PAIRINGS)
+    for turn, scenario in enumerate(scenarios().values()) if scenario.group == "scenarios"
 ]

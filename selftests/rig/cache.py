@@ -11,7 +11,9 @@ from .errors import check
 
 RIG = Path(__file__).resolve().parent
 TOP = RIG.parent.parent
+# Of Debian's kernel. The debug kernel has one series, since it takes 25 CPU-minutes to build.
 SERIES = os.environ.get("KERNEL") or "6.12"
+DEBUG_SERIES = "6.12"
 FLAVOURS = ("stock", "debug")
 
 
@@ -38,6 +40,11 @@ class Kernel:
     def headers(self) -> Path:
         return self.directory / "build"
 
+    @property
+    def toolchain(self) -> list[str | Path]:
+        """Goes before a command that needs this kernel's compiler."""
+        return [RIG / "with-toolchain.sh", self.directory]
+
     def boot_files(self) -> Path:
         return _make("boot-files.sh", self.directory)
 
@@ -48,6 +55,15 @@ class Kernel:
         return destination / name
 
 
+def series_of(flavour: str) -> str:
+    return DEBUG_SERIES if flavour == "debug" else SERIES
+
+
 @functools.cache
-def kernel(flavour: str) -> Kernel:
-    return Kernel(_make(f"{flavour}-kernel.sh", SERIES))
+def kernel(flavour: str, series: str | None = None) -> Kernel:
+    return Kernel(_make(f"{flavour}-kernel.sh", series or series_of(flavour)))
+
+
+def arm64_kernel() -> Kernel:
+    """It has only headers."""
+    return Kernel(_make("arm64-headers.sh", "6.12"))

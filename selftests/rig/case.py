@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from . import mountstats
+from . import cache, mountstats
 from .errors import check, wait_until
 from .host import Host, Job
 from .ktap import diagnostic
@@ -40,6 +40,7 @@ class Case:
         self.version = setting.version
         self.short = setting.short
         self.debug = setting.flavour == "debug"
+        self.series = cache.series_of(setting.flavour)
         self.logs = logs
         # One directory, as each host sees it.
         self.on_client = f"{pair.mount_point}/scenario"
