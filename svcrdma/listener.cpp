@@ -20,7 +20,8 @@ Listener::Listener(net *network, const Address &address, u32 max_message)
 
 Result<svc_xprt *> Listener::create(svc_serv *service, net *network, const Address &address)
 {
-	Listener *listener = TRY(make<Listener>(network, address, max_message_size(service)));
+	const u32 max_message = max_message_size(service);
+	Listener *listener = TRY(make<Listener>(network, address, max_message));
 	SvcTransport &transport = listener->transport_;
 
 	if (const Result<> created = transport.create_listener(service, network, address, listener);

@@ -12,8 +12,12 @@ FILES = 32
 FEWEST_DELEGATIONS = 17
 
 
+def state_event(case):
+    return "nfsd_cb_state" if case.series == "6.1" else "nfsd_cb_new_state"
+
+
 def check_callback_path(case, trace):
-    wait_until(lambda: any("state=UP" in text for text in trace.find("nfsd_cb_new_state")),
+    wait_until(lambda: any("state=UP" in text for text in trace.find(state_event(case))),
                "the callback path")
     protocol = "tcp" if case.version == "4.0" else "rdma"
     setups = trace.find("nfsd_cb_setup")
@@ -29,7 +33,7 @@ def count_delegations(case):
 
 def run(case):
     case.server.run(f"cd {case.on_server}; for n in first $(seq {FILES}); do echo old >$n; done")
-    with (tracing(case.server, "nfsd/nfsd_cb_setup", "nfsd/nfsd_cb_new_state",
+    with (tracing(case.server, "nfsd/nfsd_cb_setup", f"nfsd/{state_event(case)}",
                   "nfsd/nfsd_cb_recall_done") as server,
           tracing(case.client, "nfs4/nfs4_cb_recall") as client,
           case.mounted()):
