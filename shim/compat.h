@@ -29,11 +29,17 @@
 #define COMPAT_SYSCTL_ENTRY struct ctl_table
 #endif
 
+/* RDMA has no privileged ports. */
+static inline void compat_svc_mark_secure(struct svc_rqst *thread)
+{
+	set_bit(RQ_SECURE, &thread->rq_flags);
+}
+
 /* In a table of svc_xprt_ops. Where the method is gone, xpo_recvfrom has to do its work. */
 #if KERNEL_HAS_SECURE_PORT_METHOD
-#define COMPAT_SECURE_PORT_METHOD(method) .xpo_secure_port = (method),
+#define COMPAT_SECURE_PORT_METHOD .xpo_secure_port = compat_svc_mark_secure,
 #else
-#define COMPAT_SECURE_PORT_METHOD(method)
+#define COMPAT_SECURE_PORT_METHOD
 #endif
 
 /* For a Call that occupies none of the thread's pages. */

@@ -101,12 +101,6 @@ static int has_write_space(struct svc_xprt *xprt)
 	return 1;
 }
 
-/* RDMA has no privileged ports. */
-static void mark_secure(struct svc_rqst *thread)
-{
-	set_bit(RQ_SECURE, &thread->rq_flags);
-}
-
 /* XPT_CLOSE, which comes with it, is all that it takes. */
 static void kill_connection(struct svc_xprt *xprt)
 {
@@ -129,7 +123,7 @@ static const struct svc_xprt_ops server_ops = {
 	.xpo_kill_temp_xprt = kill_connection,
 	.xpo_detach = server_detach,
 	.xpo_free = server_release,
-	COMPAT_SECURE_PORT_METHOD(mark_secure)
+	COMPAT_SECURE_PORT_METHOD
 };
 
 static struct svc_xprt_class server_class = {
@@ -258,7 +252,7 @@ void shim_svc_set_call(struct svc_rqst *thread, const struct shim_xdr *call, voi
 
 	thread->rq_xprt_ctxt = context;
 	thread->rq_prot = IPPROTO_MAX;
-	mark_secure(thread);
+	compat_svc_mark_secure(thread);
 	svc_xprt_copy_addrs(thread, thread->rq_xprt);
 }
 
