@@ -12,12 +12,15 @@ rig=(make gcc g++ libc6-dev libelf1 pahole rsync python3 kmod xz-utils cpio busy
 ((EUID == 0)) || rig+=(uidmap fakeroot fakechroot)
 debug_kernel=(bc bison flex libelf-dev libssl-dev perl)
 simulator=(clang-19 libclang-rt-19-dev llvm-19)
+cross_compiler=(g++-aarch64-linux-gnu)
+peer=(librdmacm-dev libibverbs-dev)
 checkers=(git clang-format-19 clang-tidy-19 shellcheck flake8 mypy tshark
 	python3-ply python3-git)
 
 case ${1:-} in
 rig) wanted=("${rig[@]}") ;;
-test) wanted=("${rig[@]}" "${debug_kernel[@]}" "${simulator[@]}" "${checkers[@]}") ;;
+test) wanted=("${rig[@]}" "${debug_kernel[@]}" "${simulator[@]}" "${cross_compiler[@]}"
+	"${peer[@]}" "${checkers[@]}") ;;
 *) die "usage: install-packages.sh rig|test" ;;
 esac
 

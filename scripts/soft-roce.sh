@@ -27,5 +27,7 @@ fi
 # rxe picks its packet checksum once, and the generic one costs more than all the rest.
 modprobe -q crc32_pclmul || true
 modprobe rdma_rxe
+# For rping and 'nfsrdma doctor'; without udev nothing else loads it.
+modprobe -q rdma_ucm || true
 rdma link add "$device" type rxe netdev "$interface"
 rdma link show "$device/1"
