@@ -7,11 +7,11 @@
 
 namespace rpcrdma::server {
 
-Pull::~Pull()
+void Pull::shed()
 {
 	for (Page *page : pages_.span().first(page_count_))
 		put_page(page);
-	pages_held_->subtract(page_count_);
+	pages_held_->subtract(std::exchange(page_count_, 0));
 }
 
 Result<> Pull::init(const Recipe &recipe)

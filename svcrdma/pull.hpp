@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // The RDMA Reads of one Call, and the pages that they fill. nfsd works on those pages directly.
-// They come from nfsd's threads, and stay for the next Call.
+// They come from nfsd's threads, and stay until the connection has had no such Call for a while.
 #pragma once
 
 #include <rpcrdma/kernel/svc.hpp>
@@ -21,13 +21,14 @@ public:
 		u32 max_pages;
 	};
 
-	~Pull();
+	~Pull() { shed(); }
 	Result<> init(const Recipe &recipe);
 	static u32 extra_memory(const Recipe &recipe);
 
 	void plan(Request &request, const ReadLayout &layout);
 	bool lacks_pages() const { return page_count_ < pages_needed(); }
 	void take_pages(SvcThread thread);
+	void shed();
 
 	// Sleeps. Ends in Server::on_pulled(), or in Server::release() if the connection does.
 	Result<> start();

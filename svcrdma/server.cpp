@@ -86,6 +86,7 @@ void Server::trim_pools()
 {
 	pulls_.trim();
 	pushes_.trim();
+	wake_starved();
 }
 
 void Server::set_callback_sender(RpcTransport sender)

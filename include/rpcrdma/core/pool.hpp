@@ -79,11 +79,20 @@ public:
 			dispose(&item);
 	}
 
-	// Frees what has not been needed since the last time.
+	// Frees what has not been needed since the last time. If nothing was, an object of the
+	// reserve gets to shed() what it can do without.
 	void trim()
 	{
-		free_beyond(stock_.with(
-			[](Stock &stock) { return std::exchange(stock.peak, stock.in_use); }));
+		const u32 peak = stock_.with(
+			[](Stock &stock) { return std::exchange(stock.peak, stock.in_use); });
+
+		free_beyond(peak);
+		if constexpr (requires(T &item) { item.shed(); }) {
+			if (T *item = peak == 0 ? stock_.with(take_idle) : nullptr) {
+				item->shed();
+				put(*item);
+			}
+		}
 	}
 
 	// Frees all that is idle, except for the reserve.
@@ -112,6 +121,15 @@ private:
 		u32 object_size = 0;
 		u64 ever_made = 0;
 	};
+
+	static T *take_idle(Stock &stock)
+	{
+		if (stock.idle.empty())
+			return nullptr;
+		stock.idle_count--;
+		stock.in_use++;
+		return stock.idle.pop_front();
+	}
 
 	// The new object already counts as in use.
 	Result<T *> grow()
