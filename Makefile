@@ -8,7 +8,7 @@ KERNELS := 6.1 6.12 7.3
 export KERNEL ?= 6.12
 
 .PHONY: module clean demo shell test test-full kunit lint format help rig-packages test-packages
-.PHONY: matrix
+.PHONY: matrix soak coverage mutants
 
 module:
 	@test -f "$(KDIR)/Makefile" || { \
@@ -43,6 +43,12 @@ matrix: test-packages
 	done; \
 	test -z "$$failed" || { echo "error: tests failed on Linux$$failed" >&2; exit 1; }
 
+soak: test-packages
+	@selftests/run --resume $(if $(STAGES),$(STAGES:%=soak-%),soak)
+
+coverage mutants: test-packages
+	@selftests/sim/run $@
+
 kunit lint: test-packages
 	@selftests/run $@
 
@@ -61,5 +67,9 @@ help:
 	@echo 'make test-full         the same with every scenario, NFS version and pairing'
 	@echo 'make test KERNEL=6.1   the same on another series of Linux: $(KERNELS)'
 	@echo 'make matrix            build checks and interoperability scenarios on each series'
+	@echo 'make soak [STAGES=..]  hours of faults; goes on where it stopped. The stages:'
+	@echo '                       simulator coverage mutants fuzz stock debug'
+	@echo 'make coverage          the lines of C++ that the simulator reaches'
+	@echo 'make mutants           plant bugs, and see the simulator catch them'
 	@echo 'make kunit, make lint  those parts alone'
 	@echo 'make format            lay out the C++ as lint wants it'

@@ -51,3 +51,6 @@ MATRIX = [
     for shift, pairing in enumerate(OUR_PAIRINGS)
     for turn, scenario in enumerate(scenarios().values()) if scenario.group == "scenarios"
 ]
+
+SOAK_STOCK = [Row("stock", "ours/ours", "3", "faults idle")]
+SOAK_DEBUG = [Row("debug", "ours/ours", "3", "faults", "full")]

@@ -11,6 +11,8 @@ from .errors import check
 
 RIG = Path(__file__).resolve().parent
 TOP = RIG.parent.parent
+DIRECTORY = Path(os.environ.get("RPCRDMA_CACHE")
+                 or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "rpcrdma"))
 # Of Debian's kernel. The debug kernel has one series, since it takes 25 CPU-minutes to build.
 SERIES = os.environ.get("KERNEL") or "6.12"
 DEBUG_SERIES = "6.12"
