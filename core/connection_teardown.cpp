@@ -20,10 +20,12 @@ void Connection::tear_down()
 	sends_.stop();
 	receives_.stop();
 	if (was_established) {
+		reap();
+		lifecycle_.await_cause();
 		id_.disconnect();
 		drain();
 	}
-	const Failure failure = lifecycle_.await_cause();
+	const Failure failure = lifecycle_.first_failure();
 	const bool expected = failure.cause == Cause::closed_locally ||
 			      (failure.cause == Cause::peer_disconnected && peer_may_leave);
 	record_.on_down(was_established, failure, expected, std::exchange(evidence_, {}));

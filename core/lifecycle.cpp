@@ -33,6 +33,7 @@ void Lifecycle::begin(ConnectionEvent event)
 		if (!check(life.apply(event)))
 			return;
 		life.failure = {};
+		life.hung_up = false;
 		setup_.queue();
 	});
 }
@@ -54,7 +55,8 @@ void Lifecycle::fail_locked(Life &life, Failure failure)
 		life.failure = failure;
 		changed_.wake();
 		teardown_.queue();
-	} else if (explains(failure.cause, life.failure.cause)) {
+	} else if (explains(failure.cause, life.failure.cause) &&
+		   !(life.hung_up && failure.cause == Cause::peer_disconnected)) {
 		life.failure = failure;
 		changed_.wake();
 	}
@@ -79,11 +81,11 @@ Failure Lifecycle::first_failure()
 	return life_.with([](Life &life) { return life.failure; });
 }
 
-Failure Lifecycle::await_cause()
+void Lifecycle::await_cause()
 {
 	changed_.wait_for(cause_patience,
 			  [this] { return first_failure().cause != Cause::flushed; });
-	return first_failure();
+	life_.with([](Life &life) { life.hung_up = true; });
 }
 
 Attempt<> Lifecycle::await_step(ConnectionState from, Duration timeout, Cause if_late)

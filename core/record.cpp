@@ -43,7 +43,8 @@ void Record::aim(const Address &peer, Duration wait)
 {
 	const JournalLock lock;
 
-	who_ = {.id = who_.id, .side = who_.side, .peer = peer};
+	if (wait == Duration{})
+		who_ = {.id = who_.id, .side = who_.side, .peer = peer};
 	next_attempt_ = now() + wait;
 }
 

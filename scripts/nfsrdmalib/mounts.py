@@ -66,12 +66,12 @@ def points_of(connection: Fields, mounts: list[Mount]) -> list[str]:
     return sorted({mount.point for mount in mounts if mount.uses(connection)})
 
 
-def rdma_in_fstab() -> set[str]:
-    """The mount points for which /etc/fstab asks for RDMA."""
+def asked_for_rdma() -> set[str]:
+    """Mount points. The kernel forgets the request if it shares a connection; libmount does not."""
     try:
-        entries = [line.split() for line in Path("/etc/fstab").read_bytes().split(b"\n")]
+        lines = Path("/run/mount/utab").read_bytes().split(b"\n")
     except OSError:
         return set()
-    return {_unescape(entry[1]).rstrip("/") for entry in entries
-            if len(entry) >= 4 and not entry[0].startswith(b"#")
-            and {b"rdma", b"proto=rdma", b"proto=rdma6"} & set(entry[3].split(b","))}
+    entries = [dict(word.partition(b"=")[::2] for word in line.split(b" ")) for line in lines]
+    return {_unescape(entry.get(b"TARGET", b"")) for entry in entries
+            if {b"rdma", b"proto=rdma", b"proto=rdma6"} & set(entry.get(b"ATTRS", b"").split(b","))}

@@ -36,7 +36,6 @@ def run(case):
                 delays += [restart(case, pause) for pause in pauses[first:first + ROUND]]
         check(connects(case) > len(pauses), f"only {connects(case)} connections")
     case.note(f"{len(delays)} restarts; median {statistics.median(delays):.2f} s to the first Call")
-    if not case.short:
-        check_deadline(case, "the slowest reconnect", max(delays), 0.5)
+    check_deadline(case, "the slowest reconnect", max(delays), 0.5)
     case.pair.stop_nfsd()
     case.pair.start_nfsd()

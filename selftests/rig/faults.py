@@ -85,9 +85,11 @@ def until_traffic(case: Case, host: Host) -> str:
 
 
 def check_deadline(case: Case, what: str, seconds: float, limit: float) -> None:
-    """The debug kernel is several times slower under emulation, so it only reports."""
+    """Binds in the soak, on Debian's kernel. The simulator checks the same on a clock of its own,
+    which depends on neither a busy host nor KASAN."""
     case.note(f"{what}: {seconds:.2f} s")
-    check(case.debug or seconds <= limit, f"{what} took {seconds:.2f} s, not {limit} s at most")
+    check(case.debug or case.short or seconds <= limit,
+          f"{what} took {seconds:.2f} s, not {limit} s at most")
 
 
 def module_objects(host: Host) -> list[str]:

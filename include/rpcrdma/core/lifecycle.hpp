@@ -34,8 +34,9 @@ public:
 
 	// All three sleep.
 	Attempt<> await_step(ConnectionState from, Duration timeout, Cause if_late);
-	// The first failure, after a short wait for a better one if it is only a flush.
-	Failure await_cause();
+	// Comes before our own disconnect, of which the peer's is only the echo. Waits a moment for
+	// the cause, if all that has been seen is a flush.
+	void await_cause();
 	void fail_and_wait(Failure failure);
 
 private:
@@ -46,6 +47,7 @@ private:
 		Failure failure;
 		Instant since = now();
 		u32 lives_ended = 0;
+		bool hung_up = false;
 
 		bool apply(ConnectionEvent event);
 	};

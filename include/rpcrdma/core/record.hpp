@@ -28,7 +28,7 @@ public:
 	void close();
 	u32 id() const { return who_.id; }
 
-	// Where the next attempt goes, and how soon.
+	// Where the next attempt goes, and how soon. The last one's device shows until then.
 	void aim(const Address &peer, Duration wait);
 	void locate(const CmId &cm_id);
 

@@ -1,24 +1,27 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """This host's nfsd, its mounts, and their transports."""
 
+import os
 import re
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
 from .. import record
-from ..mounts import RDMA_PORT, Mount, rdma_in_fstab
+from ..mounts import RDMA_PORT, Mount, asked_for_rdma
 from ..output import duration
-from ..system import read
+from ..system import Unavailable, read
 from .finding import Finding, fault, ok, skipped
 
 NFSD = Path("/proc/fs/nfsd")
+RPC_CLIENTS = Path("/sys/kernel/debug/sunrpc/rpc_clnt")
+XPRT_CONNECTED = 1 << 1
 # A healthy reconnect takes less.
 PATIENCE_SECONDS = 1
 
 
 def check_nfsd() -> Iterator[Finding]:
-    if read("/proc/net/rpc/nfsd") == "" or re.search(r"^th 0 ", read("/proc/net/rpc/nfsd"), re.M):
+    if not re.search(r"^th [1-9]", read("/proc/net/rpc/nfsd"), re.MULTILINE):
         return
     listeners = read(NFSD / "portlist")
     ports = sorted(set(re.findall(r"^rdma (\d+)", listeners, re.MULTILINE)))
@@ -38,7 +41,7 @@ def check_nfsd() -> Iterator[Finding]:
 
 
 def check_mounts(mounts: list[Mount]) -> Iterator[Finding]:
-    wanted = rdma_in_fstab()
+    wanted = asked_for_rdma()
     for mount in mounts:
         if mount.over_rdma:
             yield ok(f"{mount.point} uses RDMA")
@@ -51,25 +54,32 @@ def check_mounts(mounts: list[Mount]) -> Iterator[Finding]:
                         "them all, and mount them again with the option rdma.")
 
 
-def _waiting_transports() -> dict[int, str]:
-    """sunrpc's own view, which either module has: the server of each by its number."""
-    return {int(path.name.split("-")[1]): read(path / "dstaddr")
-            for path in Path("/sys/kernel/sunrpc/xprt-switches").glob("*/xprt-*-rdma")
-            if "CONNECTED" not in read(path / "xprt_state")
-            and re.search(r"tasks_queuelen=[1-9]", read(path / "xprt_info"))}
+def _down_by_record() -> dict[str, Finding]:
+    causes = record.causes()
+    return {line["id"]: fault(f"RPCs wait for a connection to {line['peer']}, which has been down "
+                              f"for {duration(line['outage_ms'])}: {causes.get(line['last_error'])}",
+                              "The client keeps trying. 'nfsrdma events' has the history.")
+            for line in record.connections() if line["role"] == "client" and record.is_down(line)}
+
+
+def _down_by_sunrpc() -> dict[str, Finding]:
+    """For the in-tree module. Only debugfs shows the tasks of a transport that is down."""
+    if not os.access(RPC_CLIENTS, os.R_OK):
+        raise Unavailable(f"{RPC_CLIENTS} cannot be read; run this as root, with debugfs mounted")
+    found = {}
+    for transport in RPC_CLIENTS.glob("*/xprt*"):
+        info = dict(re.findall(r"^(\w+): +(.*)", read(transport / "info"), re.MULTILINE))
+        if (info.get("netid", "").startswith("rdma") and read(transport.parent / "tasks")
+                and not int(info["state"], 16) & XPRT_CONNECTED):
+            found[transport.resolve().name] = fault(
+                f"RPCs wait for a connection to {info['addr']}",
+                "The checks of the route and the listener may say why.")
+    return found
 
 
 def check_reconnects() -> Iterator[Finding]:
-    if not (before := _waiting_transports()):
-        return
-    time.sleep(PATIENCE_SECONDS)
-    lines = record.connections() if record.loaded_module().keeps_record else []
-    known = {line.get("xprt"): line for line in lines}
-    for number, server in sorted(_waiting_transports().items() & before.items()):
-        message = f"RPCs wait for a connection to {server}"
-        advice = "The checks of the route and the listener may say why."
-        if (line := known.get(number)) and line["outage_ms"]:
-            message += (f", which has been down for {duration(line['outage_ms'])}: "
-                        f"{record.causes().get(line['last_error'])}")
-            advice = "The client keeps trying. 'nfsrdma events' has the history."
-        yield fault(message, advice)
+    module = record.loaded_module()
+    look = _down_by_record if module.keeps_record else _down_by_sunrpc
+    if module.kind != "none" and (before := look()):
+        time.sleep(PATIENCE_SECONDS)
+        yield from (finding for name, finding in look().items() if name in before)
