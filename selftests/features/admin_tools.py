@@ -39,8 +39,10 @@ def check_files(case):
 
 def run(case):
     case.pair.stop_nfsd()
+    # Debian's /etc/services lacks nfsrdma, which is the default of rdma-port.
     case.server.run(r"""
-        mkdir -p /etc/nfs.conf.d; printf '[nfsd]\nrdma=y\n' >/etc/nfs.conf.d/rdma.conf
+        mkdir -p /etc/nfs.conf.d; printf '[nfsd]\nrdma=y\nrdma-port=20049\n' \
+            >/etc/nfs.conf.d/rdma.conf
         rpc.nfsd 4; rm /etc/nfs.conf.d/rdma.conf""")
     listeners = case.server.run("cat /proc/fs/nfsd/portlist").splitlines()
     check(listeners.count("rdma 20049") == 2, f"wanted IPv4 and IPv6 listeners: {listeners}")

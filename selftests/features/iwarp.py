@@ -24,7 +24,7 @@ def run(case):
         sizes = [1, *around(PAGE, 2 * PAGE)[::3], 33 * PAGE + 1, MIB + 1]
         transfer(case, [("direct", True, lay_out(sizes)), ("buffered", False, [(0, 300_001, 0)])])
         for host in (case.client, case.server):
-            check("[rpcrdma]" in host.run("rdma resource show qp link siw0/1"), "not over siw")
+            check("[rpcrdma]" in host.run("rdma resource show pd dev siw0"), "not over siw")
     wait_until_released(case)
     for log in logs:
         check(not log.lines(), f"a healthy mount logged {log.lines()}")

@@ -12,5 +12,5 @@ def run(case):
         transports = case.stats().transports
         check(len(transports) == 16 and all(one["rpcreceives"] > 1 for one in transports),
               f"Replies for each transport: {[one['rpcreceives'] for one in transports]}")
-        pairs = case.server.number(r"rdma resource show qp type RC | grep -c '\[rpcrdma]'")
-        check(pairs == 16, f"the server has {pairs} queue pairs")
+        accepted = case.server.number("rdma resource show cm_id state CONNECT | wc -l")
+        check(accepted == 16, f"the server has {accepted} connections")

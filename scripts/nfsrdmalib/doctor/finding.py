@@ -3,6 +3,10 @@
 
 from typing import NamedTuple
 
+# Without the port, rpc.nfsd looks for a name that Debian's /etc/services does not have.
+ENABLE_RDMA = ("set rdma=y and rdma-port=20049 in the section [nfsd] of /etc/nfs.conf, and restart "
+               "nfs-server")
+
 
 class Finding(NamedTuple):
     level: str

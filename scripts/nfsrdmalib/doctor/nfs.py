@@ -11,7 +11,7 @@ from .. import record
 from ..mounts import RDMA_PORT, Mount, asked_for_rdma
 from ..output import duration
 from ..system import Unavailable, read
-from .finding import Finding, fault, ok, skipped
+from .finding import ENABLE_RDMA, Finding, fault, ok, skipped
 
 NFSD = Path("/proc/fs/nfsd")
 RPC_CLIENTS = Path("/sys/kernel/debug/sunrpc/rpc_clnt")
@@ -29,8 +29,7 @@ def check_nfsd() -> Iterator[Finding]:
         yield ok(f"nfsd listens for RDMA on port {', '.join(ports)}")
     elif listeners:
         yield fault("nfsd runs, but has no RDMA listener",
-                    "Set rdma=y in the section [nfsd] of /etc/nfs.conf and restart nfs-server. "
-                    f"Until then: 'echo rdma {RDMA_PORT} >{NFSD}/portlist'.")
+                    f"For now, run 'echo rdma {RDMA_PORT} >{NFSD}/portlist'. For good, {ENABLE_RDMA}.")
     else:
         yield skipped(f"{NFSD}/portlist cannot be read; run this as root")
 

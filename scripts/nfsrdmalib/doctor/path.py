@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from ..system import Unavailable, ask_iproute2, read
 from . import devices, probes
-from .finding import Finding, fault, ok, warning
+from .finding import ENABLE_RDMA, Finding, fault, ok, warning
 
 # The kernel chooses the largest of these that leaves its allowance for headers.
 ROCE_MTUS = (256, 512, 1024, 2048, 4096)
@@ -84,8 +84,7 @@ def check_listener(server: str, port: int) -> Iterator[Finding]:
         yield ok(f"{server} accepts RDMA connections on port {port}")
     elif error == errno.ECONNREFUSED:
         yield fault(f"{server} refuses RDMA connections on port {port}",
-                    "On the server, set rdma=y in the section [nfsd] of /etc/nfs.conf and restart "
-                    "nfs-server. Its /proc/fs/nfsd/portlist shows the port.")
+                    f"On the server, {ENABLE_RDMA}. Its /proc/fs/nfsd/portlist shows the port.")
     else:
         yield fault(f"{server} does not answer an RDMA connect request ({os.strerror(error)})",
                     "Run 'nfsrdma doctor' on the server, which may lack an RDMA device. Check "
