@@ -2,35 +2,23 @@
 """Memory goes to a swap file on the mount and back, and reconnects may use the reserves."""
 
 from rig.case import pause
-from rig.errors import check, wait_until
+from rig.errors import check
 from rig.faults import force_disconnect, packet_loss
 from rig.host import TOOLS
 
 PF_MEMALLOC = 0x800
 
 
-def workers_with_reserves(case):
-    flags = case.client.run("cat /proc/[0-9]*/stat 2>&1 | grep '(kworker/.*+rpcrdma)' || true")
-    return [bool(int(line.rpartition(")")[2].split()[6]) & PF_MEMALLOC)
-            for line in flags.splitlines()]
-
-
 def connect_uses_reserves(case):
-    """Looks at the worker of a connect that hangs."""
+    """Looks at the flags of the module's worker, while a connect hangs."""
     with packet_loss(case, 100):
         force_disconnect(case)
         caller = case.client.start(f"stat -f {case.on_client}")
-        seen = []
-
-        def looked_often():
-            connecting = "state CONNECT" in case.client.run("rdma resource show cm_id")
-            seen.extend([any(workers)] if connecting and (workers := workers_with_reserves(case))
-                        else [])
-            return len(seen) == 3
-
-        wait_until(looked_often, "a connect that hangs")
+        flags = case.client.run("""
+            while sleep 0.2 && echo; do cat /proc/[0-9]*/stat 2>/dev/null || true; done |
+                grep -m 5 '+rpcrdma) [DS]' | cut -d' ' -f9 || true""").split()
     caller.wait()
-    return any(seen)
+    return any(int(word) & PF_MEMALLOC for word in flags)
 
 
 def run(case):
