@@ -100,6 +100,9 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		return 0;
 	}
 	require(lies_within(call->payload, message));
+	// The flavour is the seventh word of a Call.
+	require(!call->carries_gss_control() || call->payload.size() >= 7 * word_size);
+	require(!call->carries(Direction::reply) || call->payload.size() >= rpc_prefix_size);
 	if (const auto layout = ReadLayout::of(*call, max_message); layout && layout->sink_length())
 		check_that_each_byte_is_filled_once(*call, *layout);
 	// The credits have no other effect here, so they may as well choose the Reply.

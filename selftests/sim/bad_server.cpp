@@ -200,7 +200,7 @@ void serve_one(Server &server)
 {
 	Peer &peer = server.peer;
 	const auto chosen = server.calls.begin() + below(server.calls.size());
-	const Frame call = *chosen;
+	const Frame call = std::move(*chosen);
 	Exchange *exchange = find_exchange(call.xid);
 
 	server.calls.erase(chosen);

@@ -125,16 +125,17 @@ void removal_during_hanging_connect(Rig &rig)
 	expect_reconnect(rig, 2 * second, "a new device");
 }
 
+void swap_device(const Profile &profile)
+{
+	on_side(client_side, [] { unplug_device(client_side); });
+	world.hosts[client_side].profile = profile;
+	plug_device(client_side);
+}
+
 // A mount is told at once, and a hard mount waits for a better device.
 void unsuitable_device(Rig &rig)
 {
-	Host &host = world.hosts[client_side];
-	const auto swap_device = [&](const Profile &profile) {
-		on_side(client_side, [] { unplug_device(client_side); });
-		host.profile = profile;
-		plug_device(client_side);
-	};
-	const Profile good = host.profile;
+	const Profile good = world.hosts[client_side].profile;
 	Profile bad = good;
 
 	if (one_in(2))

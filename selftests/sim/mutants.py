@@ -51,7 +51,7 @@ MUTANTS = (
            "svcrdma/push.cpp", "mapping_.add_and_hold(", "mapping_.add("),
     Mutant("address", "the address given to the peer is masked",
            "core/memory_region.cpp",
-           "region_.length, region_.address}", "region_.length, region_.address & -u64(page_size)}"),
+           "region_.length, region_.address}", "region_.length, region_.address & ~0xfffULL}"),
 )
 
 

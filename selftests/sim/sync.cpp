@@ -49,18 +49,38 @@ static_assert(sizeof(spinlock) <= LAYOUT_LOCK_SIZE);
 static_assert(sizeof(wait_queue_head) <= LAYOUT_WAITQUEUE_SIZE);
 static_assert(sizeof(delayed_work) <= LAYOUT_WORK_SIZE);
 
-void shim_lock_init(spinlock *lock, const char *name, lock_class_key *)
-{
-	*lock = {name, nullptr};
-}
+namespace {
 
-static void acquire(spinlock *lock)
+void acquire(spinlock *lock)
 {
 	REQUIRE(lock->owner != &current(), "%s is taken twice", lock->name);
 	REQUIRE(wait_for(1 * second, [lock] { return !lock->owner; }), "%s never frees %s",
 		lock->owner->name, lock->name);
 	lock->owner = &current();
 	current().atomic++;
+}
+
+// process_one_work(): an item stops being pending before it runs, and never runs twice at once.
+void run_work(delayed_work *work, Run &run, Time due)
+{
+	wait_until(due, [&] { return run.cancelled || run.hurried; });
+	wait([&] { return run.cancelled || !is_running(run.item); });
+	if (run.cancelled)
+		return;
+	work->pending = nullptr;
+	work->dequeues++;
+	current().work = work;
+	running_items.push_back(run.item);
+	step();
+	work->function(reinterpret_cast<work_struct *>(work));
+	std::erase(running_items, run.item);
+}
+
+} // namespace
+
+void shim_lock_init(spinlock *lock, const char *name, lock_class_key *)
+{
+	*lock = {name, nullptr};
 }
 
 void shim_lock(spinlock *lock)
@@ -143,22 +163,6 @@ void shim_work_init(delayed_work *work, void (*run)(work_struct *), const char *
 	*work = {.function = run, .name = name, .serial = ++items_made};
 }
 
-// process_one_work(): an item stops being pending before it runs, and never runs twice at once.
-static void run_work(delayed_work *work, Run &run, Time due)
-{
-	wait_until(due, [&] { return run.cancelled || run.hurried; });
-	wait([&] { return run.cancelled || !is_running(run.item); });
-	if (run.cancelled)
-		return;
-	work->pending = nullptr;
-	work->dequeues++;
-	current().work = work;
-	running_items.push_back(run.item);
-	step();
-	work->function(reinterpret_cast<work_struct *>(work));
-	std::erase(running_items, run.item);
-}
-
 void shim_work_queue(delayed_work *work, shim_workqueue, u32 delay_ms)
 {
 	step();
@@ -207,10 +211,10 @@ u64 shim_now_ms()
 	return now() / ms;
 }
 
-void shim_sleep_ms(u32 count)
+void shim_sleep_ms(u32 ms)
 {
 	might_sleep();
-	sleep(count * ms);
+	sleep(ms * sim::ms);
 }
 
 u32 shim_online_cpus()

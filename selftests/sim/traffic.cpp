@@ -70,7 +70,7 @@ u32 pick_size(u32 limit)
 {
 	const shim_settings &settings = rpcrdma_settings;
 	const u32 dice = below(1000);
-	u32 size = limit - (one_in(2) ? 0 : below(2 * page_size) % (limit + 1));
+	u32 size = limit - (one_in(2) ? 0 : below(u64(2) * page_size) % (limit + 1));
 
 	if (dice < 300)
 		size = below(600);
