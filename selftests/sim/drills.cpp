@@ -190,6 +190,14 @@ void writeback_without_memory(Rig &rig)
 	sleep(skewed(5 * second));
 	world.hosts[client_side].out_of_memory = world.hosts[server_side].out_of_memory = 0;
 	expect_reconnect(rig, 500 * ms, "the return of memory");
+
+	// Hundreds of failed allocations must leave no trace in the pools' counts.
+	world.hosts[client_side].out_of_memory = world.freezes = 1;
+	for (u32 count = 0; count < 16; count++)
+		rig.start_rpc(Shape::small);
+	sleep(3 * second);
+	world.hosts[client_side].out_of_memory = world.freezes = 0;
+	rig.finish_within(2 * second, "the RPCs after a long shortage");
 }
 
 // Its credit comes back with a late Reply, or else with a new connection at the RPC's timeout.
