@@ -171,6 +171,27 @@ void unmount_during_hanging_connect(Rig &rig)
 	sleep(skewed(40 * second));
 }
 
+void full_window(Rig &rig)
+{
+	const u64 before = rig.xprt->counters.sends;
+	u32 depth = std::min(rpcrdma_settings.client_slots.value,
+			     rpcrdma_settings.server_credits.value);
+
+	// A small device lowers the depth, by an amount that is the module's to choose.
+	for (const Host &host : world.hosts) {
+		if (host.profile.is_narrowed)
+			depth = 1;
+	}
+	world.freezes++;
+	for (u32 count = 0; count < 64; count++)
+		rig.start_rpc(Shape::small);
+	sleep(200 * ms);
+	REQUIRE(rig.xprt->counters.sends - before >= std::min(depth, 64U),
+		"only %llu Calls of %u are in flight", rig.xprt->counters.sends - before, depth);
+	world.freezes--;
+	rig.finish_within(500 * ms, "64 writers");
+}
+
 // Other RPCs may have to wait for memory, but not in the way.
 void writeback_without_memory(Rig &rig)
 {
@@ -191,13 +212,14 @@ void writeback_without_memory(Rig &rig)
 	world.hosts[client_side].out_of_memory = world.hosts[server_side].out_of_memory = 0;
 	expect_reconnect(rig, 500 * ms, "the return of memory");
 
-	// Hundreds of failed allocations must leave no trace in the pools' counts.
+	// Hundreds of failed allocations must not lower the depth for good.
 	world.hosts[client_side].out_of_memory = world.freezes = 1;
 	for (u32 count = 0; count < 16; count++)
 		rig.start_rpc(Shape::small);
 	sleep(3 * second);
 	world.hosts[client_side].out_of_memory = world.freezes = 0;
 	rig.finish_within(2 * second, "the RPCs after a long shortage");
+	full_window(rig);
 }
 
 // Its credit comes back with a late Reply, or else with a new connection at the RPC's timeout.
@@ -217,27 +239,6 @@ void cancelled_rpc(Rig &rig)
 			"a cancelled RPC keeps its credit for ever");
 	start_rpcs(rig);
 	rig.finish_within(3 * second, "the RPCs after a cancelled one");
-}
-
-void full_window(Rig &rig)
-{
-	const u64 before = rig.xprt->counters.sends;
-	u32 depth = std::min(rpcrdma_settings.client_slots.value,
-			     rpcrdma_settings.server_credits.value);
-
-	// A small device lowers the depth, by an amount that is the module's to choose.
-	for (const Host &host : world.hosts) {
-		if (host.profile.is_narrowed)
-			depth = 1;
-	}
-	world.freezes++;
-	for (u32 count = 0; count < 64; count++)
-		rig.start_rpc(Shape::small);
-	sleep(200 * ms);
-	REQUIRE(rig.xprt->counters.sends - before >= std::min(depth, 64U),
-		"only %llu Calls of %u are in flight", rig.xprt->counters.sends - before, depth);
-	world.freezes--;
-	rig.finish_within(500 * ms, "64 writers");
 }
 
 // The probes of a quiet connection must not keep it, or break it.
