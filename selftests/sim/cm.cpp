@@ -274,6 +274,11 @@ void shim_cm_destroy(Id *id)
 	step();
 }
 
+void shim_cm_set_traffic_class(Id *id, u8 traffic_class)
+{
+	REQUIRE(id->stage == Id::fresh && traffic_class != 0, "a traffic class out of turn");
+}
+
 // rdma_bind_addr() ties a listener to a device only if it names an address.
 int shim_cm_listen(Id *id, const shim_address *address, u32)
 {
@@ -361,6 +366,12 @@ int shim_cm_accept(Id *id, const shim_cm_parameters *parameters)
 	return 0;
 }
 
+int shim_cm_accept_with_class(Id *id, const shim_cm_parameters *parameters, u8)
+{
+	REQUIRE(!is_iwarp(*id), "an iWARP queue pair has no address vector");
+	return shim_cm_accept(id, parameters);
+}
+
 // rdma_disconnect(). The peer's answer brings an event, unless the id is gone by then.
 void shim_cm_disconnect(Id *id)
 {
@@ -405,6 +416,12 @@ ib_device *shim_cm_device(const Id *id)
 {
 	REQUIRE(id->device, "the id is bound to no device");
 	return id->device;
+}
+
+const char *shim_cm_device_name(const Id *id)
+{
+	REQUIRE(id->stage != Id::destroyed, "use of a destroyed id");
+	return id->device ? id->device->profile.name : nullptr;
 }
 
 void shim_cm_device_limits(const Id *id, shim_device_limits *limits)

@@ -125,16 +125,17 @@ void removal_during_hanging_connect(Rig &rig)
 	expect_reconnect(rig, 2 * second, "a new device");
 }
 
+void swap_device(const Profile &profile)
+{
+	on_side(client_side, [] { unplug_device(client_side); });
+	world.hosts[client_side].profile = profile;
+	plug_device(client_side);
+}
+
 // A mount is told at once, and a hard mount waits for a better device.
 void unsuitable_device(Rig &rig)
 {
-	Host &host = world.hosts[client_side];
-	const auto swap_device = [&](const Profile &profile) {
-		on_side(client_side, [] { unplug_device(client_side); });
-		host.profile = profile;
-		plug_device(client_side);
-	};
-	const Profile good = host.profile;
+	const Profile good = world.hosts[client_side].profile;
 	Profile bad = good;
 
 	if (one_in(2))
@@ -170,46 +171,6 @@ void unmount_during_hanging_connect(Rig &rig)
 	sleep(skewed(40 * second));
 }
 
-// Other RPCs may have to wait for memory, but not in the way.
-void writeback_without_memory(Rig &rig)
-{
-	std::vector<const Exchange *> writes;
-
-	world.hosts[client_side].out_of_memory = world.hosts[server_side].out_of_memory = 1;
-	for (u32 count = 0; count < 3; count++)
-		rig.start_rpc();
-	for (u32 count = between(1, 20); count != 0; count--)
-		writes.push_back(&rig.start_rpc(Shape::write));
-	REQUIRE(wait_for(5 * second, [&] { return std::ranges::all_of(writes, &Exchange::ended); }),
-		"writeback stops without memory");
-	REQUIRE(world.dials.size() == 1, "a lack of memory breaks the connection");
-
-	rig.xprt->force_disconnect();
-	rig.start_rpc(Shape::write);
-	sleep(skewed(5 * second));
-	world.hosts[client_side].out_of_memory = world.hosts[server_side].out_of_memory = 0;
-	expect_reconnect(rig, 500 * ms, "the return of memory");
-}
-
-// Its credit comes back with a late Reply, or else with a new connection at the RPC's timeout.
-void cancelled_rpc(Rig &rig)
-{
-	Exchange &exchange = rig.start_rpc();
-	const bool dropped = one_in(2);
-
-	exchange.to_drop = dropped;
-	exchange.to_defer = false;
-	exchange.service_time = 1 * second;
-	sleep(100 * ms);
-	rig.cancel_one();
-	rig.finish_within(50 * ms, "a cancelled RPC is not fenced at once");
-	if (dropped)
-		REQUIRE(wait_for(rig.timeout + 2 * second, [&] { return !rig.xprt->connected; }),
-			"a cancelled RPC keeps its credit for ever");
-	start_rpcs(rig);
-	rig.finish_within(3 * second, "the RPCs after a cancelled one");
-}
-
 void full_window(Rig &rig)
 {
 	const u64 before = rig.xprt->counters.sends;
@@ -229,6 +190,55 @@ void full_window(Rig &rig)
 		"only %llu Calls of %u are in flight", rig.xprt->counters.sends - before, depth);
 	world.freezes--;
 	rig.finish_within(500 * ms, "64 writers");
+}
+
+// Other RPCs may have to wait for memory, but not in the way.
+void writeback_without_memory(Rig &rig)
+{
+	std::vector<const Exchange *> writes;
+
+	world.hosts[client_side].out_of_memory = world.hosts[server_side].out_of_memory = 1;
+	for (u32 count = 0; count < 3; count++)
+		rig.start_rpc();
+	for (u32 count = between(1, 20); count != 0; count--)
+		writes.push_back(&rig.start_rpc(Shape::write));
+	REQUIRE(wait_for(5 * second, [&] { return std::ranges::all_of(writes, &Exchange::ended); }),
+		"writeback stops without memory");
+	REQUIRE(world.dials.size() == 1, "a lack of memory breaks the connection");
+
+	rig.xprt->force_disconnect();
+	rig.start_rpc(Shape::write);
+	sleep(skewed(5 * second));
+	world.hosts[client_side].out_of_memory = world.hosts[server_side].out_of_memory = 0;
+	expect_reconnect(rig, 500 * ms, "the return of memory");
+
+	// Hundreds of failed allocations must not lower the depth for good.
+	world.hosts[client_side].out_of_memory = world.freezes = 1;
+	for (u32 count = 0; count < 16; count++)
+		rig.start_rpc(Shape::small);
+	sleep(3 * second);
+	world.hosts[client_side].out_of_memory = world.freezes = 0;
+	rig.finish_within(2 * second, "the RPCs after a long shortage");
+	full_window(rig);
+}
+
+// Its credit comes back with a late Reply, or else with a new connection at the RPC's timeout.
+void cancelled_rpc(Rig &rig)
+{
+	Exchange &exchange = rig.start_rpc();
+	const bool dropped = one_in(2);
+
+	exchange.to_drop = dropped;
+	exchange.to_defer = false;
+	exchange.service_time = 1 * second;
+	sleep(100 * ms);
+	rig.cancel_one();
+	rig.finish_within(50 * ms, "a cancelled RPC is not fenced at once");
+	if (dropped)
+		REQUIRE(wait_for(rig.timeout + 2 * second, [&] { return !rig.xprt->connected; }),
+			"a cancelled RPC keeps its credit for ever");
+	start_rpcs(rig);
+	rig.finish_within(3 * second, "the RPCs after a cancelled one");
 }
 
 // The probes of a quiet connection must not keep it, or break it.

@@ -15,7 +15,7 @@ static_assert(int(ConnectionState::accepting) == accepting &&
 State state_of(const void *connection)
 {
 	return State(static_cast<const Connection *>(connection)
-			     ->lifecycle_.record_.data_.machine.state());
+			     ->lifecycle_.life_.data_.machine.state());
 }
 
 bool is_part_of(const void *connection, const void *member)

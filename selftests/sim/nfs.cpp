@@ -81,7 +81,18 @@ void Coder::underestimate()
 	const u32 length = exchange_.reply.items.at(0).length;
 
 	reply_room_ = (length - std::min(length, one_of({1U, 4U, 8U, below(length)}))) & ~3U;
-	exchange_.may_fail = may_be_cut_ = true;
+	may_be_cut_ = true;
+	if (one_in(2)) {
+		exchange_.may_fail = true;
+		return;
+	}
+	// For these the transport makes room itself.
+	flags_.program = 100003;
+	flags_.version = 4;
+	flags_.procedure_index = length > 64 * KiB
+					 ? LAYOUT_NFS4_GETACL
+					 : one_of({LAYOUT_NFS4_GETXATTR, LAYOUT_NFS4_LISTXATTRS});
+	flags_.receive_pages_eligible = false;
 }
 
 // xdr_write_pages(). gss_wrap_req_priv() makes new pages each time, and moves the tail there too.

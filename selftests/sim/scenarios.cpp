@@ -29,6 +29,7 @@ void vary_settings()
 	vary(settings.client_send_size, 8 * KiB);
 	vary(settings.client_receive_size, 8 * KiB);
 	vary(settings.server_message_size, 8 * KiB);
+	vary(settings.traffic_class, 255);
 }
 
 void configure_world()

@@ -330,6 +330,11 @@ void shim_xprt_put(rpc_xprt *xprt)
 	enter(xprt).put();
 }
 
+u32 shim_xprt_id(const rpc_xprt *)
+{
+	return 1;
+}
+
 net *shim_xprt_net(const rpc_xprt *)
 {
 	return nullptr;

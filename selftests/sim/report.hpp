@@ -1,0 +1,11 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The journal of a seed's one network namespace, and an admin who reads it at any moment.
+#pragma once
+
+namespace sim {
+
+void open_journal();
+// Fails unless every record has been closed.
+void close_journal();
+
+} // namespace sim
