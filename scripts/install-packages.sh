@@ -11,12 +11,13 @@ rig=(make gcc g++ libc6-dev libelf1 pahole rsync python3 kmod xz-utils cpio busy
 # With these mmdebstrap needs no root: user namespaces if they are allowed, or else fakechroot.
 ((EUID == 0)) || rig+=(uidmap fakeroot fakechroot)
 debug_kernel=(bc bison flex libelf-dev libssl-dev perl)
+peer=(librdmacm-dev libibverbs-dev)
 checkers=(git clang-format-19 clang-tidy-19 shellcheck flake8 mypy tshark
 	python3-ply python3-git)
 
 case ${1:-} in
 rig) wanted=("${rig[@]}") ;;
-test) wanted=("${rig[@]}" "${debug_kernel[@]}" "${checkers[@]}") ;;
+test) wanted=("${rig[@]}" "${debug_kernel[@]}" "${peer[@]}" "${checkers[@]}") ;;
 *) die "usage: install-packages.sh rig|test" ;;
 esac
 

@@ -1,6 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Runs tests and reports them in KTAP, the format of kselftest and KUnit."""
 
+import contextlib
+import io
+import sys
+import textwrap
 import time
 import traceback
 from collections import Counter
@@ -51,6 +55,23 @@ def run(tests: Sequence[Test]) -> Tally:
     for name in failures:
         diagnostic(f"failed: {name}")
     return total
+
+
+class _Indented(io.StringIO):
+    def __init__(self) -> None:
+        super().__init__()
+        self._outer = sys.stdout
+
+    def flush(self) -> None:
+        print(textwrap.indent(self.getvalue(), "    "), end="", file=self._outer, flush=True)
+        self.seek(0)
+        self.truncate()
+
+
+def run_nested(tests: Sequence[Test]) -> Tally:
+    """As subtests of the test that is running."""
+    with contextlib.redirect_stdout(_Indented()):
+        return run(tests)
 
 
 def summary(tally: Tally) -> str:

@@ -70,12 +70,15 @@ class Pair:
         loaded = self.pairing()
         check(loaded == pairing, f"loaded {loaded}, not {pairing}")
         self.start_nfsd()
-        # Nothing is mounted, so no client has state to reclaim.
+        self.end_grace()
+
+    def end_grace(self) -> None:
+        """For when nothing is mounted, so that no client has state to reclaim."""
         self.server.run("cd /proc/fs/nfsd; grep -q Y v4_end_grace || echo Y >v4_end_grace")
 
-    def start_nfsd(self) -> None:
+    def start_nfsd(self, max_block_size: int = 1 << 20) -> None:
         self.server.run(f"""
-            echo 1048576 >/proc/fs/nfsd/max_block_size
+            echo {max_block_size} >/proc/fs/nfsd/max_block_size
             rpc.nfsd --rdma={RDMA_PORT} -G {GRACE_SECONDS} -L {GRACE_SECONDS} 8
             grep -q 'rdma {RDMA_PORT}' /proc/fs/nfsd/portlist
             # No NLM lock awaits reclaim, and lockd's grace period would withhold delegations.

@@ -1,0 +1,20 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Builds the peer, once, and prints its path. The guests run the same Debian release as the host.
+
+# shellcheck source=scripts/lib.sh
+. "$(dirname "$0")/../../scripts/lib.sh"
+
+cd "$TOP/selftests/peer"
+dir=$CACHE/peer-$(cat build.sh compile_flags.txt ./*.[ch]pp | fingerprint)
+
+build() {
+	mkdir -p "$dir"
+	g++ @compile_flags.txt -O2 -s ./*.cpp -o "$dir/peer.part" -lrdmacm -libverbs
+	mv "$dir/peer.part" "$dir/peer"
+}
+
+lock_entry "$dir"
+[[ -e $dir/peer ]] || with_progress "Building the scripted peer" "$dir.log" build
+echo "$dir/peer"

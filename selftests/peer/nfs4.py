@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The little of NFSv4 (RFC 7530, 8881 and 7862) that the tests need."""
+
+from . import rpc
+from .xdr import Reader, hyper, opaque, words
+
+COMPOUND = 1
+CLOSE, CREATE, DELEGRETURN, GETATTR, GETFH, LOOKUP, OPEN, PUTFH = 4, 6, 8, 9, 10, 15, 18, 22
+PUTROOTFH, READ, READLINK, WRITE = 24, 25, 27, 38
+BIND_CONN_TO_SESSION, EXCHANGE_ID, CREATE_SESSION, DESTROY_SESSION = 41, 42, 43, 44
+SEQUENCE, DESTROY_CLIENTID, RECLAIM_COMPLETE, READ_PLUS = 53, 57, 58, 68
+CB_RECALL, CB_SEQUENCE = 4, 11
+CALLBACK_PROGRAM = 0x40000000
+ERR_ISDIR = 21
+_ANONYMOUS = bytes(16)
+_FILE_SYNC = 2
+_LINK = 5
+
+
+def compound(*operations: bytes, minor: int = 0, tag: bytes = b"") -> bytes:
+    return rpc.call(rpc.NFS, 4, COMPOUND,
+                    opaque(tag) + words(minor, len(operations)) + b"".join(operations))
+
+
+def putfh(handle: bytes) -> bytes:
+    return words(PUTFH) + opaque(handle)
+
+
+def lookup(name: str) -> bytes:
+    return words(LOOKUP) + opaque(name.encode())
+
+
+def read(offset: int, count: int, operation: int = READ) -> bytes:
+    return words(operation) + _ANONYMOUS + hyper(offset) + words(count)
+
+
+def write(offset: int, data: bytes) -> bytes:
+    return words(WRITE) + _ANONYMOUS + hyper(offset) + words(_FILE_SYNC) + opaque(data)
+
+
+def create_link(name: str, target: bytes) -> bytes:
+    return words(CREATE, _LINK) + opaque(target) + opaque(name.encode()) + words(0, 0)
+
+
+def results(reply: bytes) -> Reader:
+    """From the first operation's on. All must have succeeded."""
+    reader = rpc.results(reply)
+    reader.expect(0)
+    reader.opaque()
+    reader.word()
+    return reader
+
+
+def reply(call: bytes, *results: bytes, status: int = 0) -> bytes:
+    """The one right Reply to a COMPOUND without a tag, given the result of each operation."""
+    return rpc.reply(rpc.xid_of(call), words(status, 0, len(results)) + b"".join(results))
+
+
+def done(operation: int) -> bytes:
+    return words(operation, 0)
+
+
+def was_read(data: bytes, at_end: bool = False, inline: bool = False) -> bytes:
+    return done(READ) + words(at_end) + (opaque(data) if inline else words(len(data)))

@@ -1,0 +1,156 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The script's side of the program in main.cpp: connections, memory and RDMA operations."""
+
+import functools
+import subprocess
+from collections import defaultdict, deque
+from pathlib import Path
+from typing import NamedTuple
+
+from rig.errors import Failure, check
+from rig.host import TOOLS, Host
+
+from .dialogue import Dialogue
+from .header import Segment
+
+
+class Refused(Failure):
+    """An operation has failed; the message is the reason that libibverbs gives."""
+
+
+class Message(NamedTuple):
+    data: bytes
+    invalidated: int | None
+
+
+class Events:
+    """What has happened to one connection."""
+
+    def __init__(self) -> None:
+        self.private_data: bytes | None = None
+        self.messages: deque[Message] = deque()
+        self.broken = ""
+        self.ended = ""
+
+
+@functools.cache
+def _program() -> Path:
+    build = subprocess.run([Path(__file__).with_name("build.sh")], stdout=subprocess.PIPE,
+                           text=True)
+    check(build.returncode == 0, "the peer did not build; its message is above")
+    return Path(build.stdout.strip())
+
+
+def _bytes(word: str) -> bytes:
+    return bytes.fromhex(word[1:])
+
+
+class Peer:
+    def __init__(self, host: Host) -> None:
+        self.events: defaultdict[int, Events] = defaultdict(Events)
+        self.established: deque[int] = deque()
+        self._answers: deque[str] = deque()
+        self._unanswered = 0
+        host.send(_program())
+        self.dialogue = Dialogue(
+            host, f"[ -e /dev/infiniband/rdma_cm ] || modprobe rdma_ucm; exec {TOOLS}/peer",
+            self._hear)
+
+    def _hear(self, line: str) -> None:
+        if line.startswith(("ok", "failed")):
+            return self._answers.append(line)
+        kind, number, rest = line.split(" ", 2)
+        events = self.events[int(number)]
+        if kind == "connected":
+            events.private_data = _bytes(rest)
+            self.established.append(int(number))
+        elif kind == "message":
+            data, _, key = rest.partition(" ")
+            events.messages.append(Message(_bytes(data), int(key) if key else None))
+        elif kind == "broken":
+            events.broken = rest
+        else:
+            events.ended = rest
+
+    def tell(self, *words: str | int | bytes) -> None:
+        """Does not wait. The next ask() reports a failure."""
+        self._unanswered += 1
+        self.dialogue.say(*(f"x{word.hex()}" if isinstance(word, bytes) else word
+                            for word in words))
+
+    def ask(self, *words: str | int | bytes) -> list[str]:
+        self.tell(*words)
+        return self.catch_up()
+
+    def catch_up(self) -> list[str]:
+        """Waits for every command so far, and returns the answer to the last."""
+        self.dialogue.wait_for(lambda: len(self._answers) == self._unanswered, "the peer")
+        answers, self._answers, self._unanswered = self._answers, deque(), 0
+        for answer in answers:
+            if answer.startswith("failed"):
+                raise Refused(answer.removeprefix("failed "))
+        return answers[-1].split()[1:] if answers else []
+
+    def connect(self, address: str, port: int) -> "Connection":
+        connection = Connection(self, int(self.ask("connect", address, port)[0]))
+        events = connection.events
+        self.dialogue.wait_for(lambda: events.private_data is not None or events.ended,
+                               "the connection")
+        check(events.private_data is not None, f"cannot connect: {events.ended}")
+        return connection
+
+    def accept(self) -> "Connection":
+        self.dialogue.wait_for(lambda: self.established, "the client to connect")
+        return Connection(self, self.established.popleft())
+
+
+class Connection:
+    def __init__(self, peer: Peer, number: int) -> None:
+        self.peer = peer
+        self.events = peer.events[number]
+        self._number = number
+        self._closed = False
+
+    def expose(self, size: int, fill: int) -> Segment:
+        key, address = map(int, self.peer.ask("expose", self._number, size, fill))
+        return Segment(key, size, address)
+
+    def store(self, address: int, data: bytes) -> None:
+        self.peer.tell("store", self._number, address, data)
+
+    def load(self, segment: Segment) -> bytes:
+        return _bytes(self.peer.ask("load", self._number, segment.address, segment.length)[0])
+
+    def send(self, message: bytes, invalidate: int | None = None) -> None:
+        self.peer.tell("send", self._number, message, *([] if invalidate is None else [invalidate]))
+
+    def write(self, segment: Segment, data: bytes) -> None:
+        self.peer.tell("write", self._number, segment.key, segment.address, data)
+
+    def read(self, segment: Segment) -> bytes:
+        return _bytes(self.peer.ask("read", self._number, segment.key, segment.address,
+                                    segment.length)[0])
+
+    def keep_receives_posted(self, count: int) -> None:
+        self.peer.ask("receives", self._number, count)
+
+    def vanish(self) -> None:
+        self.peer.ask("vanish", self._number)
+
+    def has_news(self) -> bool:
+        return bool(self.events.messages or self.events.broken or self.events.ended)
+
+    def receive(self) -> Message:
+        self.peer.catch_up()
+        self.peer.dialogue.wait_for(self.has_news, "a message")
+        check(self.events.messages,
+              f"the connection is lost: {self.events.broken or self.events.ended}")
+        return self.events.messages.popleft()
+
+    def wait_for_disconnect(self) -> None:
+        self.peer.dialogue.wait_for(lambda: self.events.ended, "the other end to disconnect")
+
+    def close(self) -> None:
+        if not self._closed:
+            self._closed = True
+            self.peer.ask("close", self._number)
