@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // From idle to established. Each wait is bounded, and any failure cuts it short.
 #include <rpcrdma/core/connection.hpp>
+#include <rpcrdma/kernel/report.hpp>
 
 namespace rpcrdma {
 namespace {
@@ -37,7 +38,7 @@ void Connection::connect(net *network, const Address &peer, const Terms &terms, 
 void Connection::accept(rdma_cm_id *id, const CmParameters &request, const Terms &terms)
 {
 	id_.adopt(id, this);
-	peer_ = peer_address(id);
+	record_.locate(id_);
 	terms_ = terms;
 	note_peer(request);
 	lifecycle_.begin(ConnectionEvent::accept);
@@ -72,10 +73,11 @@ Attempt<> Connection::dial()
 	// The connection manager reports its own timeouts; ours is the backstop.
 	constexpr Duration backstop = {2 * resolve_timeout.ms};
 
-	TRY(blame(Cause::no_resources, id_.create(network_, this)));
+	TRY(blame(Cause::no_resources, id_.create(network_, this, traffic_class())));
 	TRY(blame(Cause::address_unresolved, id_.resolve_address(peer_, resolve_timeout)));
 	TRY(lifecycle_.await_step(ConnectionState::resolving_address, backstop,
 				  Cause::address_unresolved));
+	record_.locate(id_);
 	TRY(blame(Cause::route_unresolved, id_.resolve_route(resolve_timeout)));
 	TRY(lifecycle_.await_step(ConnectionState::resolving_route, backstop,
 				  Cause::route_unresolved));
@@ -147,8 +149,10 @@ Attempt<> Connection::handshake(ConnectionState state, u32 incoming_reads, u32 o
 	};
 
 	terms_.offer.encode(offer);
-	const Result<> started =
-		state == ConnectionState::connecting ? id_.connect(ours) : id_.accept(ours);
+	// On iWARP a connection has the traffic class of its listener.
+	const u8 own_class = device_.limits().iwarp ? 0 : traffic_class();
+	const Result<> started = state == ConnectionState::connecting ? id_.connect(ours)
+								      : id_.accept(ours, own_class);
 
 	// siw learns of a refusal at once, where other devices send an event.
 	if (!started && started.error() == Errno::refused)
@@ -169,6 +173,7 @@ Attempt<> Connection::start()
 				 Message::pool_reserve, message_limit)));
 
 	last_heard_ = last_progress_ = last_trim_ = now();
+	record_.on_up();
 	gate_.open();
 	role_.on_established();
 	poll_.queue();

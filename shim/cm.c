@@ -25,7 +25,9 @@ ASSERT_SAME_VALUE(SHIM_QUEUE_ACCESS_ERROR, IB_EVENT_QP_ACCESS_ERR);
 ASSERT_SAME_VALUE(SHIM_QUEUE_FIRST_PACKET, IB_EVENT_COMM_EST);
 ASSERT_SAME_VALUE(SHIM_QUEUE_MIGRATION_ERROR, IB_EVENT_PATH_MIG_ERR);
 ASSERT_SAME_VALUE(SHIM_QUEUE_DEVICE_FATAL, IB_EVENT_DEVICE_FATAL);
+ASSERT_SAME_VALUE(SHIM_REJECT_NO_SERVICE, IB_CM_REJ_INVALID_SERVICE_ID);
 ASSERT_SAME_VALUE(SHIM_REJECT_STALE, IB_CM_REJ_STALE_CONN);
+ASSERT_SAME_VALUE(SHIM_DEVICE_NAME_SIZE, IB_DEVICE_NAME_MAX);
 
 static struct shim_cm_event describe_event(const struct rdma_cm_event *event)
 {
@@ -94,6 +96,11 @@ void shim_cm_destroy(struct rdma_cm_id *id)
 	rdma_destroy_id(id);
 }
 
+void shim_cm_set_traffic_class(struct rdma_cm_id *id, u8 traffic_class)
+{
+	rdma_set_service_type(id, traffic_class);
+}
+
 /* nfsd binds one listener for each address family to the same port. */
 int shim_cm_listen(struct rdma_cm_id *id, const struct shim_address *address, u32 backlog)
 {
@@ -129,6 +136,43 @@ int shim_cm_accept(struct rdma_cm_id *id, const struct shim_cm_parameters *param
 	rdma_lock_handler(id);
 	error = rdma_set_ack_timeout(id, parameters->ack_timeout_exponent) ?:
 		rdma_accept(id, &converted);
+	rdma_unlock_handler(id);
+	return error;
+}
+
+static int advance_qp(struct rdma_cm_id *id, enum ib_qp_state state,
+		      const struct rdma_conn_param *parameters, u8 traffic_class)
+{
+	struct ib_qp_attr attributes = { .qp_state = state };
+	int mask, error;
+
+	error = rdma_init_qp_attr(id, &attributes, &mask);
+	if (error)
+		return error;
+	/* The mask selects those that belong to this step. */
+	attributes.ah_attr.grh.traffic_class = traffic_class;
+	attributes.max_dest_rd_atomic = parameters->responder_resources;
+	attributes.max_rd_atomic = parameters->initiator_depth;
+	return ib_modify_qp(id->qp, &attributes, mask);
+}
+
+/* rdma_accept() leaves the states of a queue pair to us if the id does not point to it. */
+int shim_cm_accept_with_class(struct rdma_cm_id *id, const struct shim_cm_parameters *parameters,
+			      u8 traffic_class)
+{
+	struct rdma_conn_param converted = kernel_parameters(parameters);
+	struct ib_qp *qp = id->qp;
+	int error;
+
+	converted.qp_num = qp->qp_num;
+	rdma_lock_handler(id);
+	error = rdma_set_ack_timeout(id, parameters->ack_timeout_exponent) ?:
+		advance_qp(id, IB_QPS_INIT, &converted, traffic_class) ?:
+		advance_qp(id, IB_QPS_RTR, &converted, traffic_class) ?:
+		advance_qp(id, IB_QPS_RTS, &converted, traffic_class);
+	id->qp = NULL;
+	error = error ?: rdma_accept(id, &converted);
+	id->qp = qp;
 	rdma_unlock_handler(id);
 	return error;
 }
@@ -180,6 +224,11 @@ void shim_cm_notify_first_packet(struct rdma_cm_id *id)
 struct ib_device *shim_cm_device(const struct rdma_cm_id *id)
 {
 	return id->device;
+}
+
+const char *shim_cm_device_name(const struct rdma_cm_id *id)
+{
+	return id->device ? id->device->name : NULL;
 }
 
 void shim_cm_device_limits(const struct rdma_cm_id *id, struct shim_device_limits *limits)

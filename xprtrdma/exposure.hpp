@@ -16,6 +16,7 @@ struct ChunkMapping : ListNode<> {
 	struct Recipe {};
 
 	Result<> init(const Recipe &) { return mapping.init(max_chunk_pages); }
+	static u32 extra_memory(const Recipe &) { return Mapping::memory_for(max_chunk_pages); }
 
 	Mapping mapping;
 };
@@ -32,6 +33,7 @@ public:
 	// Transient pages, which hold the tail too, may be freed by their owner at any time.
 	Result<> offer_to_read(ChunkPools &pools, const XdrBuffer &call, Range range,
 			       bool transient_pages, Segments &segments);
+	// What the range has beyond the Reply is received and thrown away.
 	Result<> offer_to_write(ChunkPools &pools, const XdrBuffer &reply, Range range,
 				Segments &segments);
 

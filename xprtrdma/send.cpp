@@ -1,14 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // A Call's way out. sunrpc's send lock admits one sender at a time.
+#include <rpcrdma/proto/reply_room.hpp>
+
 #include "requester.hpp"
 
 namespace rpcrdma::client {
 namespace {
 
-MessageShape shape_of(const shim_xdr &buffer, bool pages_eligible)
+// RFC 8166 section 8.2.2.3: what GSS has wrapped moves only as a whole.
+MessageShape shape_of(const RequestDescription &request, const shim_xdr &buffer, bool eligible)
 {
 	return {buffer.head_length, buffer.page_length, buffer.tail_length,
-		pages_eligible && buffer.page_length != 0};
+		eligible && !request.payload_wrapped && buffer.page_length != 0};
+}
+
+MessageShape call_shape(const RequestDescription &request)
+{
+	return shape_of(request, request.send, request.send_pages_eligible);
+}
+
+MessageShape largest_reply(const RequestDescription &request)
+{
+	MessageShape reply = shape_of(request, request.receive, request.receive_pages_eligible);
+	const u32 result =
+		largest_result({request.program, request.version, request.procedure_index});
+
+	reply.spill = max(result, reply.pages) - reply.pages;
+	return reply;
 }
 
 } // namespace
@@ -43,8 +61,9 @@ Result<> Requester::send(RpcRequest request)
 
 	// The Reply can come before the post returns, so the books are finished first. The lock
 	// keeps a forged Reply from putting the invalidations ahead of the registrations.
-	call.xid = Xid(description.xid);
-	call.deadline = now() + milliseconds(description.timeout_ms);
+	call.sent_at = now();
+	call.timeout = milliseconds(description.timeout_ms);
+	connection_.trace(shim_trace_xprtrdma_post_send, call.xid, (*message)->length());
 	request.mark_sent();
 	(*message)->register_first(call.exposure.registration());
 	flight_.with([&](Flight &flight) {
@@ -60,17 +79,14 @@ Result<> Requester::marshal(Call &call, Message &message, const RequestDescripti
 {
 	const XdrBuffer out(request.send);
 	const XdrBuffer in(request.receive);
-	// RFC 8166 section 8.2.2.3: what GSS has wrapped moves only as a whole.
-	const bool reducible = !request.payload_wrapped;
-	const CallPlan plan =
-		plan_call(shape_of(request.send, reducible && request.send_pages_eligible),
-			  shape_of(request.receive, reducible && request.receive_pages_eligible),
-			  connection_.agreement(), chunk_segments_);
+	const CallPlan plan = plan_call(call_shape(request), largest_reply(request),
+					connection_.agreement(), chunk_segments_);
 	Segments readable;
 
 	if (request.receive_pages_sparse && !in.allocate_missing_pages())
 		return Errno::no_buffers;
 
+	call.xid = Xid(request.xid);
 	call.reply_form = plan.reply_form;
 	call.reply_head = in.head().length;
 	call.offered.clear();
@@ -80,20 +96,29 @@ Result<> Requester::marshal(Call &call, Message &message, const RequestDescripti
 	if (plan.reply_form != ReplyForm::short_message)
 		TRY(call.exposure.offer_to_write(chunk_pools_, in, plan.writable, call.offered));
 
-	XdrWriter writer = message.compose();
-	encode_call_header(writer, Xid(request.xid), credit_request_, plan, readable, call.offered);
+	XdrWriter writer = message.compose(call.xid);
+	encode_call_header(writer, call.xid, credit_request_, plan, readable, call.offered);
 	append(writer, out, plan.inline_before);
 	append(writer, out, plan.inline_after);
 	TRY(message.seal(writer));
-	count_offer(plan, readable, call, out);
+	account(plan, readable, call, out);
 	return Done{};
 }
 
-void Requester::count_offer(const CallPlan &plan, const Segments &readable, const Call &call,
-			    const XdrBuffer &message)
+void Requester::account(const CallPlan &plan, const Segments &readable, const Call &call,
+			const XdrBuffer &message)
 {
 	const bool is_write_chunk = plan.reply_form == ReplyForm::write_chunk;
 
+	if (!readable.empty())
+		connection_.trace(shim_trace_xprtrdma_chunk_read, call.xid, plan.readable.length);
+	if (!call.offered.empty())
+		connection_.trace(is_write_chunk ? shim_trace_xprtrdma_chunk_write
+						 : shim_trace_xprtrdma_chunk_reply,
+				  call.xid, plan.writable.length);
+
+	statistics_.calls++;
+	statistics_.bytes_readable += plan.readable.length;
 	statistics_.read_segments += readable.size();
 	(is_write_chunk ? statistics_.write_segments : statistics_.reply_segments) +=
 		call.offered.size();

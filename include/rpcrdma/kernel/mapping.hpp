@@ -36,12 +36,15 @@ public:
 
 	// An entry holds a piece of one page, or a piece of a head or tail.
 	Result<> init(u32 entries);
+	static constexpr u32 memory_for(u32 entries) { return entries * LAYOUT_SG_ENTRY_SIZE; }
 
 	Result<> add(const XdrBuffer &buffer, Range range);
 	// The same, for memory whose owner may free it before clear(). It must not be slab memory,
 	// and all that is held must be added in one run.
 	Result<> add_and_hold(const XdrBuffer &buffer, Range range);
 
+	// Adds and holds new pages, for bytes that nobody will read. Sleeps.
+	Result<> add_scratch(u32 length);
 	Result<> map(const Device &device, shim_direction direction);
 	void clear();
 

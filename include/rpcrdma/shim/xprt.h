@@ -34,6 +34,9 @@ struct shim_request {
 	struct shim_xdr send;
 	struct shim_xdr receive;
 	u32 xid;
+	u32 program;
+	u32 version;
+	u32 procedure_index;		/* for statistics; not the number on the wire */
 	u32 timeout_ms;
 	bool send_pages_eligible;	/* they hold one item that may be placed directly */
 	bool receive_pages_eligible;
@@ -59,6 +62,7 @@ void shim_xprt_get(struct rpc_xprt *xprt);
 void shim_xprt_put(struct rpc_xprt *xprt); /* the last one sleeps */
 struct net *shim_xprt_net(const struct rpc_xprt *xprt);
 void shim_xprt_address(const struct rpc_xprt *xprt, struct shim_address *address);
+u32 shim_xprt_id(const struct rpc_xprt *xprt); /* as in /sys/kernel/sunrpc */
 bool shim_xprt_carries_swap(const struct rpc_xprt *xprt);
 void shim_xprt_read_counters(const struct rpc_xprt *xprt, struct shim_xprt_counters *counters);
 void shim_xprt_show_window(struct rpc_xprt *xprt, u32 credits);
