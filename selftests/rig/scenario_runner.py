@@ -16,7 +16,7 @@ from .ktap import Tally
 from .pair import VERSIONS, Pair, Pairing, guest_pair, guests_in
 
 # Directories of selftests/.
-GROUPS = ("scenarios", "faults")
+GROUPS = ("scenarios", "faults", "conformance")
 
 
 class Scenario(NamedTuple):
