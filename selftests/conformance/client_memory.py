@@ -104,19 +104,19 @@ def test_disconnects_if_it_cannot_fence(client):
     """An invalidation waits behind a Send for which the peer has no Receive."""
     client.start_over(SMALLEST, receives=1)
     client.ping()
-    client.connection.keep_receives_posted(0)
     victim = client.user.start("victim", "readlink", client.path("link"))
     call = client.take(nfs3.READLINK)
     reach(client, call)
     log, before = Log(client.case.client), refusals(client.case.server)
-    stuck = client.start_ping()
+    client.connection.keep_receives_posted(0)
+    pings = [client.start_ping() for _ in range(2)]
     wait_until(lambda: refusals(client.case.server) > before, "a Send to be stuck")
     client.user.kill(victim)
     check(any("could not be fenced" in line for line in log.lines()),
           "the victim ended before the connection")
     client.connection.wait_for_disconnect()
     client.expect_reconnect()
-    client.finish(stuck)
+    client.finish(*pings)
 
 
 def test_only_the_chunk_and_only_its_access(client):

@@ -60,12 +60,12 @@ def test_long_call(server):
 
 
 def check_combination(server, link, file, offset, reads, writes, reply, long=False, segments=1):
-    """A WRITE and two READs, each large enough to need its chunk if it has one."""
+    """A WRITE and two READs. The second is large enough to need a Reply chunk if there is one."""
     data, first, second = (SOURCE[offset:offset + size] for size in (
-        1001, 5002 if writes else 102, 5003 if reply else 103))
+        1001, nfs4.filling_a_page(), 9002 if reply else 102))
     message = nfs4.compound(nfs4.putfh(file), nfs4.write(offset, data), nfs4.putfh(server.source),
                             nfs4.read(offset, len(first)), nfs4.read(offset, len(second)))
-    room = [6000 // segments] * segments
+    room = [16_000 // segments] * segments
     answer = link.exchange(link.frame(
         message, *[data] * reads, long=long, segments=segments,
         writes=[link.room(*room)] if writes else [], reply=link.room(*room) if reply else None))
@@ -78,7 +78,7 @@ def check_combination(server, link, file, offset, reads, writes, reply, long=Fal
 
 
 def test_eight_combinations(server):
-    link = server.connect()
+    link = server.connect(Offer(receive=8192))
     name, file = server.new_file(link)
     for index, lists in enumerate(itertools.product((False, True), repeat=3)):
         check_combination(server, link, file, 1001 * index, *lists)

@@ -4,12 +4,14 @@
 from peer import header as wire
 from peer import nfs3, nfs4, rpc
 from peer.nfs4 import PUTFH, done, putfh, was_read
+from peer.private_data import Offer
 from peer.server_bench import LINK_TARGET, SOURCE, run_server_tests
 from peer.session import Session, after_sequence
 from peer.xdr import words
 from rig.errors import check
 
 VERSIONS = ("3",)
+FIRST = nfs4.filling_a_page()
 
 
 def check_compound(link, steps, writes, placed, status=0):
@@ -69,11 +71,11 @@ def test_readlink(server):
 
 def test_chunks_pair_in_order(server):
     link = server.connect()
+    first = nfs4.filling_a_page(between=32)
     check_compound(
-        link, [at(server.source), reading(5001), at(server.link),
-               (words(nfs4.READLINK), done(nfs4.READLINK) + words(len(LINK_TARGET))),
-               at(server.source), reading(0), reading(4099)],
-        [link.room(6000) for _ in range(4)], [SOURCE[:5001], LINK_TARGET, b"", SOURCE[:4099]])
+        link, [at(server.source), reading(first), reading(0), reading(5001), at(server.link),
+               (words(nfs4.READLINK), done(nfs4.READLINK) + words(len(LINK_TARGET)))],
+        [link.room(6000) for _ in range(4)], [SOURCE[:first], b"", SOURCE[:5001], LINK_TARGET])
 
 
 def test_leftover_chunk(server):
@@ -84,13 +86,13 @@ def test_leftover_chunk(server):
 
 def test_no_chunk_left(server):
     link = server.connect()
-    check_compound(link, [at(server.source), reading(1001), reading(1002, inline=True)],
-                   [link.room(2000)], [SOURCE[:1001]])
+    check_compound(link, [at(server.source), reading(FIRST), reading(1002, inline=True)],
+                   [link.room(5000)], [SOURCE[:FIRST]])
 
 
 def test_empty_chunk(server):
-    link = server.connect()
-    check_compound(link, [at(server.source), reading(1001, inline=True), reading(1002)],
+    link = server.connect(Offer(receive=8192))
+    check_compound(link, [at(server.source), reading(FIRST, inline=True), reading(1002)],
                    [[], link.room(2000)], [b"", SOURCE[:1002]])
     rpc.results(link.exchange(link.frame(nfs3.call(nfs3.NULL), reply=[])).message).end()
 
@@ -109,16 +111,17 @@ def test_ineligible_result(server):
 
 
 def test_read_plus_leaves_its_chunk_to_read(server):
-    link = server.connect()
+    link = server.connect(Offer(receive=8192))
     session = Session(link, back_channel=False)
     reply = link.exchange(link.frame(
-        session.compound(putfh(server.source), nfs4.read(0, 1001, nfs4.READ_PLUS),
-                         nfs4.read(0, 1002), minor=2), writes=[link.room(2000)]))
+        session.compound(putfh(server.source), nfs4.read(0, FIRST, nfs4.READ_PLUS),
+                         nfs4.read(0, 1002), minor=2), writes=[link.room(5000)]))
     session.destroy()
     check(reply.placed == [SOURCE[:1002]], f"the chunk is not READ's: {reply.header}")
     reader = after_sequence(reply.message)
     reader.expect(PUTFH, 0, nfs4.READ_PLUS, 0, 0, 1, 0, 0, 0)
-    check(reader.opaque() == SOURCE[:1001] and reader.rest == was_read(SOURCE[:1002]), "wrong data")
+    check(reader.opaque() == SOURCE[:FIRST] and reader.rest == was_read(SOURCE[:1002]),
+          "wrong data")
 
 
 def test_long_reply(server):

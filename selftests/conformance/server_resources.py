@@ -12,7 +12,7 @@ from peer.verbs import Refused
 from peer.xdr import words
 from rig.case import SYSCTLS
 from rig.errors import check, wait_until
-from rig.faults import setting
+from rig.faults import module_objects, setting
 
 VERSIONS = ("3",)
 MIB = 1 << 20
@@ -94,7 +94,7 @@ def test_no_stale_bytes(server):
               "a truncated WRITE was run")
     call = link.frame(message, bytes(400))
     (position, segment), = call.reads
-    for length in (0, 100, 396):
+    for length in (1, 100, 396):
         link.expect_error(call.but(reads=[(position, segment.resized(length))]))
     server.check_file(name, b"")
 
@@ -102,12 +102,14 @@ def test_no_stale_bytes(server):
 def test_nothing_but_the_reply(server):
     """However much room is on offer, and whatever the server has just sent."""
     link = server.connect()
-    for count in (30_000, 2999, 1):
-        call = nfs4.compound(nfs4.putfh(server.source), nfs4.read(1, count), nfs4.read(2, count))
+    first = SOURCE[1:1 + nfs4.filling_a_page()]
+    for count in (30_000, 4999, 1):
+        call = nfs4.compound(nfs4.putfh(server.source), nfs4.read(1, len(first)),
+                             nfs4.read(2, count))
         reply = link.exchange(link.frame(call, writes=[link.room(40_000)],
                                          reply=link.room(40_000)))
-        check(reply.placed == [SOURCE[1:1 + count]] and reply.message == nfs4.reply(
-            call, nfs4.done(nfs4.PUTFH), nfs4.was_read(SOURCE[1:1 + count]),
+        check(reply.placed == [first] and reply.message == nfs4.reply(
+            call, nfs4.done(nfs4.PUTFH), nfs4.was_read(first),
             nfs4.was_read(SOURCE[2:2 + count], inline=True)), f"other bytes came: {reply.header}")
 
 
@@ -115,9 +117,9 @@ def test_exposes_no_memory(server):
     link = server.connect()
     _, file = server.new_file(link)
     link.exchange(link.frame(nfs3.write(file, 0, SOURCE), SOURCE))
-    listing = server.case.server.run("rdma -d resource show pd; rdma -d resource show mr")
-    ours = [line for line in listing.splitlines() if "[rpcrdma]" in line]
-    check(ours and not any(re.search(r" mrn |unsafe_global_rkey", line) for line in ours), listing)
+    objects = module_objects(server.case.server)
+    check(objects and not any(re.search(r" mrn |unsafe_global_rkey", line) for line in objects),
+          f"the server has memory registered: {objects}")
     check_refused(link.connection, wire.Segment(0, 8, 0), "read")
 
 

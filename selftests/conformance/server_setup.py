@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What the server announces, and what it makes of a client's private data."""
 
+import re
+
 from peer import header as wire
 from peer import nfs3, nfs4, private_data
 from peer.private_data import SMALLEST, Offer
@@ -85,8 +87,8 @@ def test_nfs4_on_a_reliable_connection(server):
     call = nfs4.compound(nfs4.putfh(server.source))
     check(server.connect().call(call) == nfs4.reply(call, nfs4.done(nfs4.PUTFH)), "a wrong Reply")
     for listing in server.case.pair.on_both(lambda host: host.run("rdma resource show qp")):
-        ours = [line for line in listing.splitlines() if "[rpcrdma]" in line]
-        check(ours and all(" type RC " in line for line in ours), f"queue pairs: {listing}")
+        types = set(re.findall(r" type (\w+) ", listing))
+        check(types == {"GSI", "RC"}, f"queue pairs: {listing}")
 
 
 def run(case):

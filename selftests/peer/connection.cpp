@@ -11,6 +11,8 @@ constexpr uint8_t reads_in_flight = 16;
 // For a missing Receive this means without end, so a script can stall the other end's Send Queue.
 constexpr uint8_t retries = 7;
 constexpr size_t min_scratch_size = 16 << 10;
+// Soft-RoCE passes on the kernel's own flag, which means something else to libibverbs.
+constexpr unsigned with_invalidate = IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK;
 enum WorkId : uint64_t { receive_id, send_id };
 
 } // namespace
@@ -220,7 +222,7 @@ void Connection::on_received(const ibv_wc &completion)
 	const Buffer buffer = posted_.front();
 
 	std::cout << "message " << number_ << ' ' << to_text({buffer.bytes, completion.byte_len});
-	if (completion.wc_flags & IBV_WC_WITH_INV)
+	if (completion.wc_flags & with_invalidate)
 		std::cout << ' ' << completion.invalidated_rkey;
 	std::cout << '\n';
 	posted_.pop_front();

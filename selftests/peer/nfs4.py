@@ -34,6 +34,15 @@ def read(offset: int, count: int, operation: int = READ) -> bytes:
     return words(operation) + _ANONYMOUS + hyper(offset) + words(count)
 
 
+def filling_a_page(between: int = 16) -> int:
+    """A count after which the data of the next READ starts on a page, with a pad before it.
+
+    nfsd in Linux 6.12 reads that data into the wrong page otherwise, over TCP too. There are 16
+    bytes between the data of adjacent READs.
+    """
+    return 4096 - between - 3
+
+
 def write(offset: int, data: bytes) -> bytes:
     return words(WRITE) + _ANONYMOUS + hyper(offset) + words(_FILE_SYNC) + opaque(data)
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from rig.errors import check
 
 from . import header as wire
-from . import private_data, rpc
+from . import nfs3, private_data, rpc
 from .dialogue import happens, wait_for
 from .header import Chunk, Header, filled, length_of
 from .private_data import Offer
@@ -30,15 +30,6 @@ class Call(NamedTuple):
     @property
     def rpc(self) -> rpc.Call:
         return rpc.decode_call(self.message)
-
-
-def _cut_last_item(reply: bytes) -> tuple[bytes, bytes]:
-    """The data of a READ ends its Reply."""
-    for start in range(28, len(reply), 4):
-        length = int.from_bytes(reply[start - 4:start], "big")
-        if 0 <= len(reply) - start - length < 4:
-            return reply[:start], reply[start:start + length]
-    return reply, b""
 
 
 class Responder:
@@ -147,7 +138,8 @@ class Responder:
         offered = call.header
         header = Header(offered.xid, reply or self.relay.reply_to(call.message), credits=self.grant)
         if offered.writes:
-            header.body, item = _cut_last_item(header.body)
+            item = nfs3.data_read(header.body)
+            header.body = header.body.removesuffix(padded(item))
             header.writes = [self.place(offered.writes[0], item)]
         if offered.reply:
             header.reply = filled(offered.reply, 0)
