@@ -5,6 +5,7 @@
 #include <rpcrdma/kernel/rpc.hpp>
 
 #include "exposure.hpp"
+#include "spill.hpp"
 
 namespace rpcrdma::client {
 
@@ -48,6 +49,8 @@ public:
 	// Makes the answer what sunrpc expects to decode. Returns its length. The request must be
 	// pinned, and the memory fenced.
 	Result<u32> place_reply(const XdrBuffer &reply, u64 &bytes_copied) const;
+
+	Spill spill; // the task's own
 
 	// Under the requester's lock. It decides who may touch the rest.
 	StateMachine<call_table> machine;

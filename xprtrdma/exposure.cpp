@@ -18,14 +18,13 @@ Result<> Exposure::offer_to_read(ChunkPools &pools, const XdrBuffer &call, Range
 }
 
 Result<> Exposure::offer_to_write(ChunkPools &pools, const XdrBuffer &reply, Range range,
-				  Segments &segments)
+				  const XdrBuffer &spill, Segments &segments)
 {
 	writable_ = TRY(pools.mappings.take());
 	Mapping &mapping = writable_->mapping;
 
 	TRY(mapping.add(reply, range));
-	if (range.end() > reply.length())
-		TRY(mapping.add_scratch(range.end() - reply.length()));
+	TRY(mapping.add_and_hold(spill, spill.pages()));
 	TRY(mapping.map(pools.device, SHIM_FROM_DEVICE));
 	return cover(pools, mapping, Access::remote_write, segments);
 }

@@ -31,6 +31,16 @@ MessageShape largest_reply(const RequestDescription &request)
 
 } // namespace
 
+// Not when it is sent: a request that waited for pages then would hold up all that are behind it.
+Result<> Requester::prepare_reply(RpcRequest request)
+{
+	const RequestDescription description = request.describe();
+
+	if (description.receive_pages_sparse)
+		TRY(XdrBuffer(description.receive).allocate_missing_pages());
+	return Call::of(request).spill.provide(largest_reply(description).spill);
+}
+
 Result<> Requester::send(RpcRequest request)
 {
 	Call &call = Call::of(request);
@@ -83,9 +93,6 @@ Result<> Requester::marshal(Call &call, Message &message, const RequestDescripti
 					connection_.agreement(), chunk_segments_);
 	Segments readable;
 
-	if (request.receive_pages_sparse && !in.allocate_missing_pages())
-		return Errno::no_buffers;
-
 	call.xid = Xid(request.xid);
 	call.reply_form = plan.reply_form;
 	call.reply_head = in.head().length;
@@ -94,7 +101,8 @@ Result<> Requester::marshal(Call &call, Message &message, const RequestDescripti
 		TRY(call.exposure.offer_to_read(chunk_pools_, out, plan.readable,
 						request.send_pages_transient, readable));
 	if (plan.reply_form != ReplyForm::short_message)
-		TRY(call.exposure.offer_to_write(chunk_pools_, in, plan.writable, call.offered));
+		TRY(call.exposure.offer_to_write(chunk_pools_, in, plan.writable,
+						 call.spill.buffer(), call.offered));
 
 	XdrWriter writer = message.compose(call.xid);
 	encode_call_header(writer, call.xid, credit_request_, plan, readable, call.offered);

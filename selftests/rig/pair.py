@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from . import cache
 from .errors import check
-from .guest import Guest
+from .guest import Guest, Machine
 from .host import TOOLS, Host
 from .kernel_log import post_mortem_on_failure
 
@@ -18,6 +18,7 @@ MODULES = ("ours", "stock")
 VERSIONS = ("3", "4.0", "4.1", "4.2")
 RDMA_PORT = 20049
 GRACE_SECONDS = 10
+EXPORT_OPTIONS = "rw,no_root_squash,no_subtree_check,fsid=1"
 T = TypeVar("T")
 
 
@@ -29,6 +30,8 @@ class Pairing(NamedTuple):
         return f"{self.client}/{self.server}"
 
 
+OUR_CLIENT = ("ours/ours", "ours/stock")
+OUR_SERVER = ("ours/ours", "stock/ours")
 PAIRINGS = {str(p): p for p in (Pairing(c, s) for c in MODULES for s in MODULES)}
 
 
@@ -56,7 +59,8 @@ class Pair:
         return Pairing(*self.on_both(loaded_module))
 
     def send_module(self, module: Path) -> None:
-        self.on_both(lambda host: host.send(module))
+        for host in {self.client, self.server}:
+            host.send(module)
 
     def load(self, pairing: Pairing) -> None:
         """Swaps the modules as an admin would, and starts the server."""
@@ -66,7 +70,10 @@ class Pair:
             host.run(f"{TOOLS}/swap-module.sh {module}")
 
         self.stop_nfsd()
-        self.on_both(swap)
+        if self.client is self.server:
+            swap(self.client)
+        else:
+            self.on_both(swap)
         loaded = self.pairing()
         check(loaded == pairing, f"loaded {loaded}, not {pairing}")
         self.start_nfsd()
@@ -87,20 +94,25 @@ class Pair:
     def stop_nfsd(self) -> None:
         self.server.run("rpc.nfsd 0")
 
-    def mount(self, version: str, options: str = "") -> None:
+    def mount_command(self, version: str, options: str = "", server: str = "",
+                      point: str = "") -> str:
+        """Later options overrule earlier ones."""
         # Without retry=0 a refusal takes two minutes. NFSv3 locks would need rpc.statd.
         always = f"rdma,port={RDMA_PORT},vers={version},retry=0"
         every = filter(None, (always, "nolock" if version == "3" else "", options))
-        self.client.run(f"mount -t nfs -o {','.join(every)} "
-                        f"{self.server.address}:{self.export} {self.mount_point}")
+        return (f"mount -t nfs -o {','.join(every)} "
+                f"{server or self.server.address}:{self.export} {point or self.mount_point}")
+
+    def mount(self, version: str, options: str = "", server: str = "") -> None:
+        self.client.run(self.mount_command(version, options, server))
 
     def unmount(self) -> None:
         self.client.run(f"umount {self.mount_point}")
 
 
-def guests_in(directory: Path, boot_options: str = "") -> tuple[Guest, Guest]:
-    return (Guest("client", "192.0.2.2", directory, boot_options),
-            Guest("server", "192.0.2.1", directory, boot_options))
+def guests_in(directory: Path, machine: Machine = Machine()) -> tuple[Guest, Guest]:
+    return (Guest("client", "192.0.2.2", directory, machine),
+            Guest("server", "192.0.2.1", directory, machine))
 
 
 @contextlib.contextmanager
@@ -130,8 +142,8 @@ def booted(kernel: cache.Kernel, *guests: Guest) -> Iterator[None]:
 
 @contextlib.contextmanager
 def guest_pair(kernel: cache.Kernel, client: Guest, server: Guest) -> Iterator[Pair]:
-    """A pair that is ready for load(), with an empty tmpfs as its export."""
-    with booted(kernel, client, server):
+    """Ready for load(), with an empty tmpfs as its export. One guest may have both roles."""
+    with booted(kernel, *dict.fromkeys((client, server))):
         pair = Pair(client, server)
         client_side = client.start("modprobe -a nfsv3 nfsv4")
         server.run(f"""
@@ -140,7 +152,7 @@ def guest_pair(kernel: cache.Kernel, client: Guest, server: Guest) -> Iterator[P
             mkdir -p {pair.export} /run/rpc_pipefs
             mount -t rpc_pipefs rpc_pipefs /run/rpc_pipefs
             mount -t tmpfs export {pair.export}
-            exportfs -o rw,no_root_squash,no_subtree_check,fsid=1 {client.address}:{pair.export}
+            exportfs -o {EXPORT_OPTIONS} '*:{pair.export}'
             exec </dev/null >/dev/console 2>&1
             rpcbind
             nfsdcld
