@@ -35,6 +35,7 @@ public:
 
 	// The whole Call, once it has been pulled.
 	shim_xdr call() const;
+	const ReadLayout &layout() const { return layout_; }
 
 	bool emit(Batch &batch) override;
 	void retire(Outcome outcome) override;

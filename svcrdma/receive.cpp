@@ -2,6 +2,7 @@
 // A Call's way to nfsd. The poll sets aside what its Reply will need and pulls its Read chunks,
 // so nfsd is woken once, for a Call that is complete.
 #include <rpcrdma/kernel/report.hpp>
+#include <rpcrdma/proto/eligibility.hpp>
 
 #include "backchannel.hpp"
 #include "server.hpp"
@@ -143,10 +144,15 @@ Result<> Server::admit_with_reads(Request &request)
 
 void Server::on_pulled(Request &request)
 {
-	if (Xid(XdrBuffer(request.pull->call()).word_at(0)) == request.header.xid)
-		offer(request);
-	else
+	const XdrBuffer call(request.pull->call());
+	const auto is_eligible = [&](Range item) { return is_eligible_argument(call, item); };
+
+	if (Xid(call.word_at(0)) != request.header.xid)
 		send_error(request, request.bad_chunk(Cause::malformed_message));
+	else if (!request.pull->layout().all_items(is_eligible)) // RFC 8166 section 6.1
+		send_error(request, request.bad_chunk(Cause::chunks_unusable));
+	else
+		offer(request);
 }
 
 void Server::offer(Request &request)

@@ -25,6 +25,17 @@ public:
 	// The inline bytes that come before the sink.
 	Range inline_head() const { return {0, sink_.offset}; }
 
+	// Whether test(range) holds for each data item, by its place in the whole Call.
+	template <class Test>
+	bool all_items(Test test) const
+	{
+		for (const Item &item : items_) {
+			if (!test(Range{item.position, item.length}))
+				return false;
+		}
+		return true;
+	}
+
 	// Calls fill(sink_offset, bytes) for everything in the sink that no RDMA Read brings. The
 	// sink must not be empty.
 	template <class Fill>
