@@ -19,6 +19,15 @@ bool overruns_gss_token(const Header &call)
 
 } // namespace
 
+shim_xdr Request::call() const
+{
+	shim_xdr whole{};
+
+	whole.head = payload().data();
+	whole.head_length = payload().size();
+	return pull ? pull->call() : whole;
+}
+
 void Server::on_receive(Receive &receive)
 {
 	Request &request = static_cast<Request &>(receive);
@@ -190,13 +199,7 @@ u32 Server::receive(SvcThread thread)
 		return 0;
 	}
 
-	shim_xdr call{};
-	if (request->pull) {
-		call = request->pull->call();
-	} else {
-		call.head = request->payload().data();
-		call.head_length = request->payload().size();
-	}
+	const shim_xdr call = request->call();
 	const u32 length = XdrBuffer(call).length();
 	connection_.trace(shim_trace_svcrdma_dispatch, request->header.xid, length);
 	thread.set_call(call, request);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // A Reply's way back, in the nfsd thread that made it.
 #include <initializer_list>
+#include <rpcrdma/proto/eligibility.hpp>
 
 #include "server.hpp"
 
@@ -19,14 +20,20 @@ Range locate(Range reported, const XdrBuffer &reply, u32 earliest)
 	return {};
 }
 
-void confirm(ResultItems &items, const XdrBuffer &reply)
+// An ineligible item stays inline too, and takes no Write chunk's turn.
+ResultItems confirm(const Request &request, const XdrBuffer &reply)
 {
 	u32 earliest = rpc_prefix_size + word_size;
+	ResultItems items;
 
-	for (Range &item : items) {
-		item = locate(item, reply, earliest);
+	for (const Range &reported : request.items) {
+		const Range item = locate(reported, reply, earliest);
+
+		if (is_eligible_result(XdrBuffer(request.call()), reply, item))
+			items.push(item);
 		earliest = max(earliest, item.offset + padded(item.length) + word_size);
 	}
+	return items;
 }
 
 } // namespace
@@ -43,7 +50,7 @@ Result<> Server::reply(Request &request, const XdrBuffer &reply, bool wrapped)
 	// RFC 8166 section 8.2.2.3: what GSS has wrapped moves only as a whole.
 	if (wrapped || request.header.writes.empty())
 		request.items.clear();
-	confirm(request.items, reply);
+	request.items = confirm(request, reply);
 
 	const Result<ReplyPlan> plan = ReplyPlan::of(request.header, request.items, reply.length(),
 						     connection_.agreement().send_threshold);

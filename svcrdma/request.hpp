@@ -21,6 +21,9 @@ struct Request : Receive {
 	// Writable, since GSS decrypts in place.
 	Bytes payload() const { return message().after(message().size() - header.payload.size()); }
 
+	// The whole RPC message, once any Read chunks have been pulled.
+	shim_xdr call() const;
+
 	Refusal bad_chunk(Cause cause) const { return {Rejection::bad_chunk(header.xid), cause}; }
 
 	Header header;

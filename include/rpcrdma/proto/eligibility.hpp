@@ -84,4 +84,21 @@ bool is_eligible_argument(const Stream &call, Range item)
 	return nfs::is_last_argument(target, call.length() - item.offset - padded(item.length));
 }
 
+// Of the items that nfsd reports, only the data of READ_PLUS is not.
+template <class Stream>
+bool is_eligible_result(const Stream &call, const Stream &reply, Range item)
+{
+	// Then a status, eof, the number of contents, their type, an offset and the length.
+	constexpr u32 op_read_plus = 68;
+	constexpr u32 content_data = 0;
+	const auto before = [&](u32 words) { return nfs::word_before(reply, item, words); };
+
+	if (before(8) != op_read_plus || before(7) != 0 || before(5) != 1 ||
+	    before(4) != content_data)
+		return true;
+
+	const nfs::Target target = nfs::Target::of(call);
+	return target.program != nfs::program || target.version != 4;
+}
+
 } // namespace rpcrdma
