@@ -117,6 +117,9 @@ Result<u32> check_reply(const Header &reply, ReplyForm form, Span<const Segment>
 		return form == use ? offered : Span<const Segment>();
 	};
 
+	// RFC 8167 section 4.1: without a direction, its credits are not known to be a grant.
+	if (reply.procedure == Procedure::message && !reply.carries(Direction::reply))
+		return Errno::protocol;
 	if (!reply.reads.empty() || reply.writes.size() > (form == ReplyForm::write_chunk ? 1 : 0))
 		return Errno::protocol;
 
