@@ -66,7 +66,7 @@ Result<u32> Call::place_reply(const XdrBuffer &reply, u64 &bytes_copied) const
 {
 	const ConstBytes bytes = answer.inline_bytes;
 
-	if (answer.procedure == Procedure::error)
+	if (answer.procedure == Procedure::error || answer.wrongly_reduced)
 		return Errno::io;
 	if (answer.procedure == Procedure::no_message)
 		return min(answer.placed, reply.length());

@@ -33,6 +33,7 @@ struct Answer {
 	Procedure procedure{};
 	ConstBytes inline_bytes;
 	u32 placed = 0; // in the Write or Reply chunk
+	bool wrongly_reduced = false;
 };
 
 class Call : public ListNode<> {

@@ -52,11 +52,12 @@ Requester::Match Requester::match(Flight &flight, Receive &receive, const Header
 
 		if (const auto key = receive.invalidated(); key && state == CallState::sent)
 			call.exposure.registration().mark_invalid(*key);
-		if (!placed)
+		if (!placed && !reduces_ineligible_result(header, call.reply_form, call.offered))
 			return Match::invalid;
 		if (!call.machine.apply(CallEvent::conclude))
 			return Match::duplicate;
-		call.answer = {&receive, header.procedure, header.payload, *placed};
+		call.answer = {&receive, header.procedure, header.payload, placed.value_or(0),
+			       !placed};
 		found = &call;
 		return state == CallState::withdrawing ? Match::fence_under_way : Match::fence_now;
 	}

@@ -133,6 +133,12 @@ Result<u32> check_reply(const Header &reply, ReplyForm form, Span<const Segment>
 	return whole == 0 ? Result<u32>(item) : Errno::protocol;
 }
 
+bool reduces_ineligible_result(const Header &reply, ReplyForm form, Span<const Segment> offered)
+{
+	return form == ReplyForm::reply_chunk && !reply.writes.empty() &&
+	       bytes_placed(*reply.writes.begin(), offered).value_or(0) != 0;
+}
+
 // NFS puts READ last in a Reply, so normally the inline bytes end with the item's length.
 u32 locate_placed_item(ConstBytes inline_bytes, u32 item_length, u32 estimate)
 {

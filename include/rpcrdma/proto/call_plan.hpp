@@ -56,6 +56,10 @@ void encode_call_header(XdrWriter &writer, Xid xid, Credits credits, const CallP
 // Returns how many bytes the responder has placed in the offered chunk, from its start.
 Result<u32> check_reply(const Header &reply, ReplyForm form, Span<const Segment> offered);
 
+// The responder has used the Reply chunk as a Write chunk, for a result that is not eligible for
+// one. RFC 8166 section 6.1 ends the RPC for that, where other bad Replies are dropped.
+bool reduces_ineligible_result(const Header &reply, ReplyForm form, Span<const Segment> offered);
+
 // Where in the inline bytes of a Reply the contents of its Write chunk belong. sunrpc's guess,
 // the length of the head, is an upper bound at best.
 u32 locate_placed_item(ConstBytes inline_bytes, u32 item_length, u32 estimate);
