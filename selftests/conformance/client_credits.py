@@ -47,7 +47,6 @@ def test_grant_of_zero(client):
 def test_huge_grant(client):
     """All Replies come at once, and each must find a Receive."""
     slots = client.case.client.number(f"cat {SYSCTLS}/rdma_slot_table_entries")
-    client.start_over(receives=slots + 8)
     before = refusals(client.case.client)
     grant(client, HUGE)
     client.check_window(slots)
@@ -92,9 +91,8 @@ def test_flood_of_bad_replies(client):
     before = client.counters()["bad_reply"]
     task, call = client.hold_ping()
     reply = client.prepare(call)
-    for _ in range(500):
-        client.send(reply.encode()[:27])
-        client.send(reply.but(version=2))
+    for _ in range(50):
+        client.connection.burst([reply.encode()[:27], reply.but(version=2)] * 10)
     client.send(reply)
     client.finish(task)
     check(client.counters()["bad_reply"] - before == 1000, "not every bad Reply was counted")

@@ -27,8 +27,7 @@ def callback(xid=None, size=0):
 
 def check_answered(client, *callbacks):
     """Returns the grant."""
-    for call in callbacks:
-        client.send(call)
+    client.connection.burst(callbacks)
     answers = {answer.xid: answer for answer in (client.take_callback_answer() for _ in callbacks)}
     for call in callbacks:
         answer = answers[call.xid]
@@ -61,7 +60,7 @@ def test_callback_has_credits_of_its_own(client):
 
 def test_callbacks_have_receives_on_each_connection(client):
     for offer in (SMALLEST, Offer()):
-        client.start_over(offer)
+        client.start_over(offer, receives=20)
         task, call = hold_statfs(client)
         before = refusals(client.case.client)
         grant = check_answered(client, callback())
@@ -140,17 +139,17 @@ def test_memory_bound(client):
     try:
         while not client.connection.events.ended:
             check(sent <= 2 * bound, f"the client has taken {sent} callbacks")
+            # This also gives the callback service time to answer.
             most = max(most, (memory.usage(host) - before).buffers)
-            for _ in range(24):
-                client.send(callback())
+            client.connection.burst(callback() for _ in range(30))
             client.connection.peer.catch_up()
-            sent += 24
-    except Refused:
-        client.connection.wait_for_disconnect()
-    case.note(f"{most} more of {bound} buffers; disconnected after about {sent} callbacks")
+            sent += 30
+    except Refused as refusal:
+        case.note(f"a callback was refused: {refusal}")
+    case.note(f"{most} more of {bound} buffers, after {sent} callbacks")
     check(slots <= most <= bound, "the client holds more than its bound, or was not made to try")
     client.start_over()
-    client.ping()
+    client.finish(client.start_ping(), outcome=None)
 
 
 def run(case):

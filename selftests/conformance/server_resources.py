@@ -18,24 +18,26 @@ VERSIONS = ("3",)
 MIB = 1 << 20
 
 
-def check_full_window(server, link):
-    """While the first Reply finds no Receive, no Read can start, so each Call keeps its buffer."""
+def check_full_window(server, link, posted):
+    """While an error finds no Receive, no Read can start, so each Call keeps its buffer."""
     grant = link.ping()
     name, file = server.new_file(link)
     data = SOURCE[:101]
     template = link.frame(nfs3.write(file, 0, data), data)
     link.connection.keep_receives_posted(0)
-    link.ping()
+    link.connection.burst([wire.Header(0, version=2)] * (posted + 1))
+    for _ in range(posted):
+        link.receive()
 
     before = refusals(server.case.server)
-    waiting = set()
-    for index in range(grant):
-        message = nfs3.write(file, len(data) * index, data)
-        waiting.add(rpc.xid_of(message))
-        link.send(template.but(xid=rpc.xid_of(message), body=message[:len(template.body)]))
+    messages = [nfs3.write(file, len(data) * index, data) for index in range(grant)]
+    waiting = set(map(rpc.xid_of, messages))
+    link.connection.burst(template.but(xid=rpc.xid_of(message), body=message[:len(template.body)])
+                          for message in messages)
     link.connection.peer.catch_up()
     check(refusals(server.case.server) == before, f"a grant of {grant} lacked Receives")
-    link.connection.keep_receives_posted(grant)
+    link.connection.keep_receives_posted(grant + 1)
+    check(link.receive()[0].kind == wire.ERROR, "the Reads were not held up")
     while waiting:
         header, _ = link.receive()
         waiting.remove(header.xid)
@@ -44,22 +46,18 @@ def check_full_window(server, link):
 
 
 def test_receives_back_the_grant(server):
-    check_full_window(server, server.connect(receives=1))
+    check_full_window(server, server.connect(receives=1), posted=1)
 
 
 def test_flood_of_bad_messages(server):
-    link = server.connect(receives=50)
-    for _ in range(10):
-        for xid in range(50):
-            link.send(words(xid, 1, 1))
-            link.send(wire.Header(xid, version=2))
-        for xid in range(50):
+    link = server.connect(receives=25)
+    for _ in range(20):
+        link.connection.burst(message for xid in range(25)
+                              for message in (words(xid, 1, 1), wire.Header(xid, version=2)))
+        for xid in range(25):
             header, _ = link.receive()
             check((header.xid, header.body) == (xid, words(wire.ERR_VERS, 1, 1)), f"got {header}")
-    link.connection.keep_receives_posted(1)
-    for _ in range(49):
-        link.ping()
-    check_full_window(server, link)
+    check_full_window(server, link, posted=25)
 
 
 def test_reply_cannot_be_written(server):
@@ -79,12 +77,13 @@ def test_error_cannot_be_sent(server):
 
 def test_no_stale_bytes(server):
     """Calls that claim more bytes than they bring, after one that has filled the same buffers."""
-    link = server.connect()
+    link = server.connect(receives=40)
     _, filler = server.new_file(link)
     name, file = server.new_file(link)
-    for _ in range(link.ping() + 16):
-        link.send(link.frame(nfs3.write(filler, 0, SOURCE[:600])))
-        link.receive()
+    for _ in range(link.ping() // 40 + 1):
+        link.connection.burst(link.frame(nfs3.call(nfs3.NULL, SOURCE[:600])) for _ in range(40))
+        for _ in range(40):
+            link.receive()
     link.exchange(link.frame(nfs3.write(filler, 0, SOURCE), SOURCE))
 
     message = nfs3.write(file, 0, bytes(400))
@@ -120,7 +119,7 @@ def test_exposes_no_memory(server):
     objects = module_objects(server.case.server)
     check(objects and not any(re.search(r" mrn |unsafe_global_rkey", line) for line in objects),
           f"the server has memory registered: {objects}")
-    check_refused(link.connection, wire.Segment(0, 8, 0), "read")
+    check_refused(link.connection, wire.Segment(0, 8, 0), "write")
 
 
 def test_memory_bound(server):

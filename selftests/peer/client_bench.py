@@ -47,7 +47,9 @@ class ClientBench(Responder):
         self.mount_calls = self.calls
         yield
         self.start_over()
-        self.do("shell", f"umount {MOUNT_POINT}")
+        unmount = self.user.start("shell", f"umount {MOUNT_POINT}")
+        self.finish(unmount, outcome=None)
+        check(unmount.outcome == "ok", "the peer could not be unmounted")
 
     @contextlib.contextmanager
     def alone(self) -> Iterator["ClientBench"]:
@@ -92,12 +94,12 @@ class ClientBench(Responder):
         return [call for call in self.calls if call.rpc.procedure == procedure][-1]
 
     def check_window(self, size: int) -> None:
-        """The client sends that many Calls at a time, and not one more."""
+        """The client sends that many Calls at a time, and not one more. It gets all Replies at once."""
+        self.connection.keep_receives_posted(size + 2)
         tasks = [self.start_ping() for _ in range(size + 2)]
         calls = self.take_exactly(size)
         results = self.relay.reply_to(calls[0].message)[4:]
-        for call in calls:
-            self.send(self.prepare(call, words(call.header.xid) + results))
+        self.connection.burst(self.prepare(call, words(call.header.xid) + results) for call in calls)
         self.finish(*tasks)
 
     def counters(self) -> dict[str, int]:

@@ -6,10 +6,12 @@
 
 namespace {
 
+constexpr uint32_t max_sends = 255;
 constexpr uint32_t max_receives = 255;
 constexpr uint8_t reads_in_flight = 16;
 // For a missing Receive this means without end, so a script can stall the other end's Send Queue.
 constexpr uint8_t retries = 7;
+constexpr uint8_t retry_after_164_ms = 28;
 constexpr size_t min_scratch_size = 16 << 10;
 // Soft-RoCE passes on the kernel's own flag, which means something else to libibverbs.
 constexpr unsigned with_invalidate = IBV_WC_WITH_INV | IBV_WC_IP_CSUM_OK;
@@ -34,15 +36,15 @@ Memory::~Memory()
 Connection::Connection(unsigned number, rdma_cm_id *id, Terms terms)
 	: number_(number), id_(id), terms_(std::move(terms)),
 	  channel_(must(ibv_create_comp_channel(id->verbs), "creating a channel")),
-	  completions_(must(ibv_create_cq(id->verbs, max_receives + 1, nullptr, channel_, 0),
-			    "creating a completion queue"))
+	  completions_(
+		  must(ibv_create_cq(id->verbs, max_sends + max_receives, nullptr, channel_, 0),
+		       "creating a completion queue"))
 {
 	ibv_qp_init_attr attributes{};
 
 	attributes.send_cq = attributes.recv_cq = completions_;
-	attributes.cap = {1, max_receives, 1, 1, 0};
+	attributes.cap = {max_sends, max_receives, 1, 1, 0};
 	attributes.qp_type = IBV_QPT_RC;
-	attributes.sq_sig_all = 1;
 	must(rdma_create_qp(id_, nullptr, &attributes), "creating a queue pair");
 	must(ibv_req_notify_cq(completions_, 0), "arming");
 	keep_receives_posted(terms_.receives);
@@ -70,6 +72,15 @@ void Connection::handshake(int (*connect_or_accept)(rdma_cm_id *, rdma_conn_para
 	parameters.responder_resources = parameters.initiator_depth = reads_in_flight;
 	parameters.retry_count = parameters.rnr_retry_count = retries;
 	must(connect_or_accept(id_, &parameters), "the handshake");
+}
+
+// With the default of 655 ms, a soft-RoCE sender times out between its retries and soon gives up.
+void Connection::on_established()
+{
+	ibv_qp_attr attributes{};
+
+	attributes.min_rnr_timer = retry_after_164_ms;
+	must(ibv_modify_qp(id_->qp, &attributes, IBV_QP_MIN_RNR_TIMER), "setting the RNR timer");
 }
 
 void Connection::keep_receives_posted(uint32_t count)
@@ -121,7 +132,7 @@ const Memory &Connection::expose(size_t size, uint8_t fill)
 			   memory.window->rkey,
 			   {memory.region, memory.address(), size,
 			    IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE}};
-	perform(request);
+	perform({&request, 1});
 	return memory;
 }
 
@@ -144,6 +155,27 @@ void Connection::send(const Bytes &message, std::optional<uint32_t> key_to_inval
 	transfer(request, message);
 }
 
+void Connection::burst(const std::vector<Bytes> &messages)
+{
+	std::vector<ibv_send_wr> requests(messages.size());
+	std::vector<ibv_sge> places(messages.size());
+	Bytes all;
+
+	for (const Bytes &message : messages)
+		all.insert(all.end(), message.begin(), message.end());
+
+	const Memory &memory = stage(all);
+	uint64_t address = memory.address();
+	for (size_t index = 0; index < messages.size(); index++) {
+		places[index] = {address, uint32_t(messages[index].size()), memory.region->lkey};
+		requests[index].opcode = IBV_WR_SEND;
+		requests[index].sg_list = &places[index];
+		requests[index].num_sge = messages[index].empty() ? 0 : 1;
+		address += messages[index].size();
+	}
+	perform(requests);
+}
+
 void Connection::write(uint32_t key, uint64_t address, const Bytes &data)
 {
 	ibv_send_wr request{};
@@ -164,28 +196,40 @@ Bytes Connection::read(uint32_t key, uint64_t address, size_t length)
 	return data;
 }
 
-const Memory &Connection::transfer(ibv_send_wr request, const Bytes &local)
+const Memory &Connection::stage(const Bytes &bytes)
 {
-	if (!scratch_ || scratch_->bytes.size() < local.size())
+	if (!scratch_ || scratch_->bytes.size() < bytes.size())
 		scratch_ = std::make_unique<Memory>(id_->pd,
-						    std::max(local.size(), min_scratch_size), 0);
-
-	ibv_sge place = {scratch_->address(), uint32_t(local.size()), scratch_->region->lkey};
-
-	std::ranges::copy(local, scratch_->bytes.begin());
-	request.sg_list = &place;
-	request.num_sge = local.empty() ? 0 : 1;
-	perform(request);
+						    std::max(bytes.size(), min_scratch_size), 0);
+	std::ranges::copy(bytes, scratch_->bytes.begin());
 	return *scratch_;
 }
 
-void Connection::perform(ibv_send_wr request)
+const Memory &Connection::transfer(ibv_send_wr request, const Bytes &local)
+{
+	const Memory &memory = stage(local);
+	ibv_sge place = {memory.address(), uint32_t(local.size()), memory.region->lkey};
+
+	request.sg_list = &place;
+	request.num_sge = local.empty() ? 0 : 1;
+	perform({&request, 1});
+	return memory;
+}
+
+// Only the last is signalled, but any of them reports a failure.
+void Connection::perform(std::span<ibv_send_wr> requests)
 {
 	ibv_send_wr *refused = nullptr;
 
-	request.wr_id = send_id;
+	for (ibv_send_wr &request : requests) {
+		request.wr_id = send_id;
+		request.next = &request + 1;
+	}
+	requests.back().next = nullptr;
+	requests.back().send_flags = IBV_SEND_SIGNALED;
+	reap();
 	send_status_.reset();
-	must(ibv_post_send(id_->qp, &request, &refused), "posting");
+	must(ibv_post_send(id_->qp, requests.data(), &refused), "posting");
 	while (!send_status_)
 		on_completion_event();
 	if (*send_status_ != IBV_WC_SUCCESS)
@@ -207,7 +251,7 @@ void Connection::reap()
 {
 	for (ibv_wc completion{}; ibv_poll_cq(completions_, 1, &completion) == 1;) {
 		if (completion.wr_id == send_id)
-			send_status_ = completion.status;
+			send_status_ = send_status_.value_or(completion.status);
 		else if (completion.status == IBV_WC_SUCCESS)
 			on_received(completion);
 		else if (completion.status != IBV_WC_WR_FLUSH_ERR)

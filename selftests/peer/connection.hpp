@@ -39,6 +39,7 @@ public:
 	~Connection();
 
 	void handshake(int (*connect_or_accept)(rdma_cm_id *, rdma_conn_param *));
+	void on_established();
 	// From now on. Those that are posted already stay.
 	void keep_receives_posted(uint32_t count);
 	// The queue pair stops answering, and the other end is not told.
@@ -50,6 +51,8 @@ public:
 
 	// Each waits for its completion, and reports the messages that arrive meanwhile.
 	void send(const Bytes &message, std::optional<uint32_t> key_to_invalidate);
+	// With one doorbell.
+	void burst(const std::vector<Bytes> &messages);
 	void write(uint32_t key, uint64_t address, const Bytes &data);
 	Bytes read(uint32_t key, uint64_t address, size_t length);
 
@@ -66,8 +69,9 @@ private:
 
 	void on_received(const ibv_wc &completion);
 	void post_receives();
+	const Memory &stage(const Bytes &bytes);
 	const Memory &transfer(ibv_send_wr request, const Bytes &local);
-	void perform(ibv_send_wr request);
+	void perform(std::span<ibv_send_wr> requests);
 
 	unsigned number_;
 	rdma_cm_id *id_;

@@ -8,6 +8,7 @@
 //	store N ADDRESS BYTES          into that memory
 //	load N ADDRESS LENGTH          answers with BYTES of it
 //	send N BYTES [KEY]             with Invalidate, if there is a key
+//	burst N BYTES...               several Sends at once
 //	write N KEY ADDRESS BYTES      RDMA Write
 //	read N KEY ADDRESS LENGTH      RDMA Read; answers with BYTES
 //	receives N COUNT               how many to keep posted
@@ -217,6 +218,12 @@ std::string Peer::execute_on(Connection &connection, const std::string &verb, Wo
 
 		connection.send(message, words.more() ? std::optional<uint32_t>(words.number())
 						      : std::nullopt);
+	} else if (verb == "burst") {
+		std::vector<Bytes> messages = {words.bytes()};
+
+		while (words.more())
+			messages.push_back(words.bytes());
+		connection.burst(messages);
 	} else if (verb == "receives") {
 		connection.keep_receives_posted(words.number());
 	} else if (verb == "vanish") {
@@ -262,6 +269,7 @@ void Peer::advance(unsigned number, const rdma_cm_event &event)
 		link.connection = std::make_unique<Connection>(number, link.id, terms_);
 		return link.connection->handshake(event.listen_id ? rdma_accept : rdma_connect);
 	case RDMA_CM_EVENT_ESTABLISHED:
+		link.connection->on_established();
 		std::cout << "connected " << number << ' ' << to_text(link.their_private_data)
 			  << '\n';
 		return;

@@ -81,7 +81,7 @@ class Requester:
                           reads=self.read_chunk(0, header.body, segments) + header.reads)
 
     def send(self, header: Header | bytes) -> None:
-        self.connection.send(header if isinstance(header, bytes) else header.encode())
+        self.connection.send(header)
 
     def _take_message(self) -> tuple[Header, Message] | None:
         message = self.connection.receive()
@@ -152,8 +152,8 @@ class Requester:
         self.ping()
 
     def expect_silence(self, *messages: Header | bytes) -> None:
-        for message in messages:
-            self.send(message)
+        if messages:
+            self.connection.burst(messages)
         # Another thread's answer could trail the first.
         self.ping()
         self.ping()

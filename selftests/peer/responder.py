@@ -19,7 +19,7 @@ from .xdr import padded, words
 
 # How long nothing must arrive before we believe that the client is holding back.
 QUIET_SECONDS = 0.5
-RECEIVES = 40
+RECEIVES = 8
 
 
 class Call(NamedTuple):
@@ -51,6 +51,8 @@ class Responder:
             self._peer.catch_up()
         self._peer.ask("terms", offer.encode() if announce is None else announce, offer.receive,
                        receives)
+        for _ in range(len(self._peer.established)):
+            self._peer.accept().close()
         self.expect_reconnect()
         self._offer = offer
         self.grant = 32
@@ -151,14 +153,14 @@ class Responder:
                           reply=self.place(offered.reply or [], header.body))
 
     def send(self, header: Header | bytes, invalidate: int | None = None) -> None:
-        self.connection.send(header if isinstance(header, bytes) else header.encode(), invalidate)
+        self.connection.send(header, invalidate)
 
     def answer(self, *calls: Call) -> None:
         for call in calls:
             self.send(self.prepare(call))
 
     def finish(self, *tasks: Task, outcome: str | None = "ok") -> None:
-        """Answers every Call until the tasks have ended."""
+        """Answers every Call until the tasks end. With no outcome to check, connections may too."""
         def ended() -> bool:
             return all(task.outcome for task in tasks)
 
@@ -166,6 +168,8 @@ class Responder:
             wait_for(lambda: ended() or self._held or self._has_news(), f"{tasks} to end")
             if self._held:
                 self.answer(self._held.popleft())
+            elif outcome is None and self._connection and self._connection.is_over():
+                self.expect_reconnect()
             elif not ended():
                 self._take_message()
         self._peer.catch_up()

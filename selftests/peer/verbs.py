@@ -4,6 +4,7 @@
 import functools
 import subprocess
 from collections import defaultdict, deque
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from rig.errors import Failure, check
 from rig.host import TOOLS, Host
 
 from .dialogue import Dialogue
-from .header import Segment
+from .header import Header, Segment
 
 
 class Refused(Failure):
@@ -43,6 +44,10 @@ def _program() -> Path:
 
 def _bytes(word: str) -> bytes:
     return bytes.fromhex(word[1:])
+
+
+def _encoded(message: Header | bytes) -> bytes:
+    return message if isinstance(message, bytes) else message.encode()
 
 
 class Peer:
@@ -121,8 +126,12 @@ class Connection:
     def load(self, segment: Segment) -> bytes:
         return _bytes(self.peer.ask("load", self._number, segment.address, segment.length)[0])
 
-    def send(self, message: bytes, invalidate: int | None = None) -> None:
-        self.peer.tell("send", self._number, message, *([] if invalidate is None else [invalidate]))
+    def send(self, message: Header | bytes, invalidate: int | None = None) -> None:
+        self.peer.tell("send", self._number, _encoded(message),
+                       "" if invalidate is None else invalidate)
+
+    def burst(self, messages: Iterable[Header | bytes]) -> None:
+        self.peer.tell("burst", self._number, *map(_encoded, messages))
 
     def write(self, segment: Segment, data: bytes) -> None:
         self.peer.tell("write", self._number, segment.key, segment.address, data)
@@ -139,6 +148,9 @@ class Connection:
 
     def has_news(self) -> bool:
         return bool(self.events.messages or self.events.broken or self.events.ended)
+
+    def is_over(self) -> bool:
+        return bool(self.events.ended) and not self.events.messages
 
     def receive(self) -> Message:
         self.peer.catch_up()

@@ -1,6 +1,6 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0-only
-"""Writes a file directly and reads it back, twice a second, until its input ends.
+"""Writes a file directly and reads it back, once a second, until its input ends.
 
 usage: bystander.py FILE. A line of input starts a round at once, and gets a line when it is over.
 The last round also goes to FILE.copy, through the page cache.
@@ -17,7 +17,7 @@ SIZE = 10_001
 def main(path: str) -> None:
     file = os.open(path, os.O_RDWR | os.O_CREAT | os.O_DIRECT)
     while True:
-        asked = os.read(0, 1) if select.select([0], [], [], 0.5)[0] else None
+        asked = os.read(0, 1) if select.select([0], [], [], 1)[0] else None
         data = os.urandom(SIZE)
         os.pwrite(file, data, 0)
         if os.pread(file, SIZE, 0) != data:
