@@ -23,8 +23,12 @@ class Usage:
 
 
 def usage(host: Host) -> Usage:
-    text = host.run("grep -hE 'kB$|count:|kmalloc-8k' /proc/{meminfo,zoneinfo,slabinfo}")
+    # Shrinking empties that cache's quarantine.
+    text = host.run("""
+        echo 1 >/sys/kernel/slab/kmalloc-8k/shrink
+        grep -hE 'kB$|count:' /proc/{meminfo,zoneinfo}
+        read -r objects _ </sys/kernel/slab/kmalloc-8k/objects; echo $objects""")
     kib = {name: int(value) for name, value in re.findall(r"(\w+): +(\d+) kB", text)}
     free_on_cpus = sum(map(int, re.findall(r"count: +(\d+)", text)))
     return Usage((kib["MemTotal"] - sum(kib[name] for name in _ACCOUNTED) - 4 * free_on_cpus) << 10,
-                 int(re.findall(r"^kmalloc-8k +(\d+)", text, re.MULTILINE)[0]))
+                 int(text.split()[-1]))
