@@ -7,7 +7,7 @@ from peer.bench import check_refused, refusals
 from peer.client_bench import LINK_TARGET, SOURCE, run_client_tests
 from peer.private_data import SMALLEST, Offer
 from rig.errors import check, wait_until
-from rig.faults import Log
+from rig.record import Log
 
 VERSIONS = ("3",)
 
