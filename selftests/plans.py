@@ -33,13 +33,15 @@ QUICK = [
     Row("stock", "stock/ours", "4.1", "symlinks delegation restart"),
     Row("stock", "stock/ours", "4.2", "large_directory killed"),
     Row("debug", "ours/ours", "3", "sweep deferred killed"),
+    Row("debug", "ours/ours", "3", "conformance_table server_headers server_replies"),
+    Row("debug", "ours/ours", "3", "client_replies"),
     Row("debug", "ours/ours", "4.2", "fio delegation restart unload"),
 ]
 
 FULL = [
     *(Row("stock", pairing, version, "scenarios")
       for pairing in OUR_PAIRINGS for version in VERSIONS),
-    Row("debug", "ours/ours", "3", "scenarios"),
+    Row("debug", "ours/ours", "3", "scenarios conformance"),
     Row("debug", "ours/ours", "4.2", "scenarios"),
     Row("debug", "ours/stock", "4.1", "sweep delegation"),
     Row("debug", "stock/ours", "4.1", "sweep delegation"),
@@ -50,4 +52,4 @@ MATRIX = [
     Row("stock", pairing, scenario.versions[(turn + shift) % len(scenario.versions)], scenario.name)
     for shift, pairing in enumerate(OUR_PAIRINGS)
     for turn, scenario in enumerate(scenarios().values()) if scenario.group == "scenarios"
-]
+] + [Row("stock", "ours/ours", "3", "largest_payload")]

@@ -1,13 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What the server can reach of the client's memory, and until when."""
 
+import re
+
 from peer import header as wire
 from peer import nfs3
 from peer.bench import check_refused, refusals
 from peer.client_bench import LINK_TARGET, SOURCE, run_client_tests
 from peer.private_data import SMALLEST, Offer
 from rig.errors import check, wait_until
-from rig.record import Log
 
 VERSIONS = ("3",)
 
@@ -28,6 +29,10 @@ def reach(client, call):
     else:
         client.connection.write(segment, b"\0")
         client.connection.peer.catch_up()
+
+
+def queue_pairs(host):
+    return set(re.findall(r"lqpn (\d+)", host.run("rdma resource show qp")))
 
 
 def hold_write(client):
@@ -107,13 +112,12 @@ def test_disconnects_if_it_cannot_fence(client):
     victim = client.user.start("victim", "readlink", client.path("link"))
     call = client.take(nfs3.READLINK)
     reach(client, call)
-    log, before = Log(client.case.client), refusals(client.case.server)
+    pairs, before = queue_pairs(client.case.client), refusals(client.case.server)
     client.connection.keep_receives_posted(0)
     pings = [client.start_ping() for _ in range(2)]
     wait_until(lambda: refusals(client.case.server) > before, "a Send to be stuck")
     client.user.kill(victim)
-    check(any("could not be fenced" in line for line in log.lines()),
-          "the victim ended before the connection")
+    check(pairs - queue_pairs(client.case.client), "the victim ended before the connection")
     client.connection.wait_for_disconnect()
     client.expect_reconnect()
     client.finish(*pings)

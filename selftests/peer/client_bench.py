@@ -94,12 +94,13 @@ class ClientBench(Responder):
         return [call for call in self.calls if call.rpc.procedure == procedure][-1]
 
     def check_window(self, size: int) -> None:
-        """The client sends that many Calls at a time, and not one more. It gets all Replies at once."""
+        """The client sends that many Calls at a time and no more, and gets all Replies at once."""
         self.connection.keep_receives_posted(size + 2)
         tasks = [self.start_ping() for _ in range(size + 2)]
         calls = self.take_exactly(size)
         results = self.relay.reply_to(calls[0].message)[4:]
-        self.connection.burst(self.prepare(call, words(call.header.xid) + results) for call in calls)
+        self.connection.burst(self.prepare(call, words(call.header.xid) + results)
+                              for call in calls)
         self.finish(*tasks)
 
     def counters(self) -> dict[str, int]:

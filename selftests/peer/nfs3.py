@@ -36,7 +36,8 @@ def write(file: bytes, offset: int, data: bytes) -> bytes:
 
 
 def symlink(directory: bytes, name: str, target: bytes) -> bytes:
-    return call(SYMLINK, opaque(directory) + opaque(name.encode()) + _NO_ATTRIBUTES + opaque(target))
+    return call(SYMLINK,
+                opaque(directory) + opaque(name.encode()) + _NO_ATTRIBUTES + opaque(target))
 
 
 def readlink(link: bytes) -> bytes:

@@ -63,7 +63,8 @@ class ServerBench:
         """The server should understand this offer from what is announced."""
         self._peer.tell("terms", offer.encode() if announce is None else announce, offer.receive,
                         receives)
-        self._links.append(Requester(self._peer.connect(self.case.server.address, RDMA_PORT), offer))
+        connection = self._peer.connect(self.case.server.address, RDMA_PORT)
+        self._links.append(Requester(connection, offer))
         return self._links[-1]
 
     def look_up(self, link: Requester, name: str) -> bytes:
