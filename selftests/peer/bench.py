@@ -28,7 +28,7 @@ def tests_in(namespace: dict[str, Any]) -> dict[str, Callable[[Any], None]]:
 
 def check_file(case: Case, name: str, data: bytes) -> None:
     found = case.checksum(case.server, f"{case.on_server}/{name}")
-    check(found == hashlib.sha256(data).hexdigest(), f"the server's own {name} is not what was written")
+    check(found == hashlib.sha256(data).hexdigest(), f"the server's own {name} differs")
 
 
 def refusals(host: Host) -> int:
