@@ -130,7 +130,7 @@ def test_memory_bound(client):
     client.start_over(Offer(8192, 8192), receives=1)
     client.grant = 1
     client.ping()
-    before = memory.usage(host)
+    before = memory.usage(host, "8k")
     client.grant = 2**32 - 1
     client.ping()
     client.connection.keep_receives_posted(0)
@@ -140,7 +140,7 @@ def test_memory_bound(client):
         while not client.connection.events.ended:
             check(sent <= 2 * bound, f"the client has taken {sent} callbacks")
             # This also gives the callback service time to answer.
-            most = max(most, (memory.usage(host) - before).buffers)
+            most = max(most, (memory.usage(host, "8k") - before).buffers)
             client.connection.burst(callback() for _ in range(30))
             client.connection.peer.catch_up()
             sent += 30

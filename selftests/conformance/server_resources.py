@@ -126,8 +126,10 @@ def test_memory_bound(server):
     """The worst that we know: stall the Send Queue, then ask for the most of each resource."""
     case, host = server.case, server.case.server
     credits = 16 if case.short else 32
-    with setting(host, f"{SYSCTLS}/svc_rdma/max_requests", credits):
-        link = server.connect(Offer(8192, 8192), receives=1)
+    # Buffers of 8 KiB could not be told from the packets that soft-RoCE keeps resending.
+    with (setting(host, f"{SYSCTLS}/svc_rdma/max_requests", credits),
+          setting(host, f"{SYSCTLS}/svc_rdma/max_req_size", 4096)):
+        link = server.connect(receives=1)
     name, file = server.new_file(link)
     block = host.number(f"cd {case.on_server}; truncate -s 1G {name}; "
                         "cat /proc/fs/nfsd/max_block_size")
@@ -144,7 +146,7 @@ def test_memory_bound(server):
         link.send(wire.Header(rpc.new_xid(), kind=wire.NOMSG, reads=[(0, chunk[0])]))
         link.connection.peer.catch_up()
 
-    before = memory.usage(host)
+    before = memory.usage(host, "4k")
     page_bound = 3 * credits * (block + 4096)
     receive_bound = 2 * credits + 9
     buffer_bound = receive_bound + 2 * credits + 35
@@ -152,12 +154,12 @@ def test_memory_bound(server):
         send_read()
     for _ in range(credits):
         send_long_call()
-    wait_until(lambda: memory.usage(host).pages - before.pages > 0.9 * page_bound,
+    wait_until(lambda: memory.usage(host, "4k").pages - before.pages > 0.9 * page_bound,
                "the server to hold nearly all that it may")
     server.bystander.check_progress()
     for _ in range(credits):
         send_long_call()
-    held = memory.usage(host) - before
+    held = memory.usage(host, "4k") - before
 
     accepted = 2 * credits
     try:
@@ -171,7 +173,7 @@ def test_memory_bound(server):
     check(held.pages <= page_bound + memory.NOISE and held.buffers <= buffer_bound
           and accepted <= receive_bound, "the server holds more than its bound")
     link.connection.close()
-    wait_until(lambda: memory.usage(host).pages - before.pages < memory.NOISE,
+    wait_until(lambda: memory.usage(host, "4k").pages - before.pages < memory.NOISE,
                "the server to free the pages")
 
 

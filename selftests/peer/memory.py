@@ -15,19 +15,19 @@ _ACCOUNTED = ("MemFree", "Buffers", "Cached", "AnonPages", "Slab", "KernelStack"
 class Usage:
     # Bytes in pages that drivers have taken.
     pages: int
-    # Allocations of 8 KiB, the default size of a Send or Receive buffer.
+    # Allocations of the size of a Send or Receive buffer, "4k" or "8k".
     buffers: int
 
     def __sub__(self, other: "Usage") -> "Usage":
         return Usage(self.pages - other.pages, self.buffers - other.buffers)
 
 
-def usage(host: Host) -> Usage:
+def usage(host: Host, buffer_size: str) -> Usage:
     # Shrinking empties that cache's quarantine.
-    text = host.run("""
-        echo 1 >/sys/kernel/slab/kmalloc-8k/shrink
-        grep -hE 'kB$|count:' /proc/{meminfo,zoneinfo}
-        read -r objects _ </sys/kernel/slab/kmalloc-8k/objects; echo $objects""")
+    text = host.run(f"""
+        echo 1 >/sys/kernel/slab/kmalloc-{buffer_size}/shrink
+        grep -hE 'kB$|count:' /proc/meminfo /proc/zoneinfo
+        read -r objects _ </sys/kernel/slab/kmalloc-{buffer_size}/objects; echo $objects""")
     kib = {name: int(value) for name, value in re.findall(r"(\w+): +(\d+) kB", text)}
     free_on_cpus = sum(map(int, re.findall(r"count: +(\d+)", text)))
     return Usage((kib["MemTotal"] - sum(kib[name] for name in _ACCOUNTED) - 4 * free_on_cpus) << 10,
