@@ -11,6 +11,7 @@ rig=(make gcc g++ libc6-dev libelf1 pahole rsync python3 kmod xz-utils cpio busy
 # With these mmdebstrap needs no root: user namespaces if they are allowed, or else fakechroot.
 ((EUID == 0)) || rig+=(uidmap fakeroot fakechroot)
 debug_kernel=(bc bison flex libelf-dev libssl-dev perl)
+peer=(librdmacm-dev libibverbs-dev)
 simulator=(clang-19 libclang-rt-19-dev llvm-19)
 cross_compiler=(g++-aarch64-linux-gnu)
 peer=(librdmacm-dev libibverbs-dev)
@@ -19,7 +20,7 @@ checkers=(git clang-format-19 clang-tidy-19 shellcheck flake8 mypy tshark
 
 case ${1:-} in
 rig) wanted=("${rig[@]}") ;;
-test) wanted=("${rig[@]}" "${debug_kernel[@]}" "${simulator[@]}" "${cross_compiler[@]}"
+test) wanted=("${rig[@]}" "${debug_kernel[@]}" "${peer[@]}" "${simulator[@]}" "${cross_compiler[@]}"
 	"${peer[@]}" "${checkers[@]}") ;;
 *) die "usage: install-packages.sh rig|test" ;;
 esac

@@ -2,6 +2,7 @@
 // A Call's way to nfsd. The poll sets aside what its Reply will need and pulls its Read chunks,
 // so nfsd is woken once, for a Call that is complete.
 #include <rpcrdma/kernel/report.hpp>
+#include <rpcrdma/proto/eligibility.hpp>
 
 #include "backchannel.hpp"
 #include "server.hpp"
@@ -17,6 +18,15 @@ bool overruns_gss_token(const Header &call)
 }
 
 } // namespace
+
+shim_xdr Request::call() const
+{
+	shim_xdr whole{};
+
+	whole.head = payload().data();
+	whole.head_length = payload().size();
+	return pull ? pull->call() : whole;
+}
 
 void Server::on_receive(Receive &receive)
 {
@@ -143,10 +153,15 @@ Result<> Server::admit_with_reads(Request &request)
 
 void Server::on_pulled(Request &request)
 {
-	if (Xid(XdrBuffer(request.pull->call()).word_at(0)) == request.header.xid)
-		offer(request);
-	else
+	const XdrBuffer call(request.pull->call());
+	const auto is_eligible = [&](Range item) { return is_eligible_argument(call, item); };
+
+	if (Xid(call.word_at(0)) != request.header.xid)
 		send_error(request, request.bad_chunk(Cause::malformed_message));
+	else if (!request.pull->layout().all_items(is_eligible)) // RFC 8166 section 6.1
+		send_error(request, request.bad_chunk(Cause::chunks_unusable));
+	else
+		offer(request);
 }
 
 void Server::offer(Request &request)
@@ -184,13 +199,7 @@ u32 Server::receive(SvcThread thread)
 		return 0;
 	}
 
-	shim_xdr call{};
-	if (request->pull) {
-		call = request->pull->call();
-	} else {
-		call.head = request->payload().data();
-		call.head_length = request->payload().size();
-	}
+	const shim_xdr call = request->call();
 	const u32 length = XdrBuffer(call).length();
 	connection_.trace(shim_trace_svcrdma_dispatch, request->header.xid, length);
 	thread.set_call(call, request);

@@ -117,6 +117,9 @@ Result<u32> check_reply(const Header &reply, ReplyForm form, Span<const Segment>
 		return form == use ? offered : Span<const Segment>();
 	};
 
+	// RFC 8167 section 4.1: without a direction, its credits are not known to be a grant.
+	if (reply.procedure == Procedure::message && !reply.carries(Direction::reply))
+		return Errno::protocol;
 	if (!reply.reads.empty() || reply.writes.size() > (form == ReplyForm::write_chunk ? 1 : 0))
 		return Errno::protocol;
 
@@ -128,6 +131,12 @@ Result<u32> check_reply(const Header &reply, ReplyForm form, Span<const Segment>
 	if (reply.procedure == Procedure::no_message)
 		return whole >= rpc_prefix_size ? Result<u32>(whole) : Errno::protocol;
 	return whole == 0 ? Result<u32>(item) : Errno::protocol;
+}
+
+bool reduces_ineligible_result(const Header &reply, ReplyForm form, Span<const Segment> offered)
+{
+	return form == ReplyForm::reply_chunk && !reply.writes.empty() &&
+	       bytes_placed(*reply.writes.begin(), offered).value_or(0) != 0;
 }
 
 // NFS puts READ last in a Reply, so normally the inline bytes end with the item's length.

@@ -17,7 +17,7 @@ from .ktap import Tally
 from .pair import PAIRINGS, VERSIONS, Pair, Pairing, guest_pair, guests_in
 
 # Directories of selftests/.
-GROUPS = ("scenarios", "faults", "features", "diagnoses")
+GROUPS = ("scenarios", "faults", "features", "diagnoses", "conformance")
 
 
 class Scenario(NamedTuple):
