@@ -17,8 +17,8 @@ def check_has(host, command, *patterns):
 
 def check_tools(case):
     point, transport = case.pair.mount_point, case.stats().transport
-    check_has(case.client, f"mountstats --xprt {point}", "RDMA Transport Statistics|Transport protocol: rdma",
-              rf"RPC Calls: {transport['rpcsends']}$")
+    check_has(case.client, f"mountstats --xprt {point}", "Transport protocol: rdma",
+              rf"RPC requests: {transport['rpcsends']}$")
     check_has(case.client, f"mountstats --raw {point}", r"xprt:\trdma( \d+){27}$")
     check_has(case.client, f"mountstats iostat 1 2 {point}", "rpc bklog")
     check_has(case.client, f"nfsiostat 1 2 {point}", f"mounted on {point}", "^write:")

@@ -13,20 +13,24 @@ def sizes(case):
     return [1, 2, 3, 4, 1023, *near, 3 * PAGE + 1, 32 * PAGE + 3]
 
 
+def try_flavour(case, flavour):
+    with case.mounted(f"sec={flavour}", server="server"):
+        transfer(case, [(flavour, True, lay_out(sizes(case))),
+                        (f"{flavour}-buffered", False, [(0, 20_001, 1)]),
+                        (f"{flavour}-large", True, [(0, MIB, 0)])])
+        stats = case.stats()
+        used = stats.transport
+        check({f"sec={flavour}", f"wsize={MIB}"} <= set(stats.options), f"{stats.options}")
+        if flavour == "krb5":
+            check(used["write_segments"] > 0 and used["nomsg_calls"] == 0, f"krb5: {used}")
+        else:
+            check(used["write_segments"] == 0 and used["reply_segments"] > 0
+                  and used["nomsg_calls"] > 0, f"{flavour} needs Long messages: {used}")
+
+
 def run(case):
-    kerberos.set_up(case.pair)
     # The client's root is nobody here.
     case.server.run(f"chmod 777 {case.on_server}")
-    for flavour in ("krb5", "krb5i", "krb5p"):
-        with case.mounted(f"sec={flavour}", server="server"):
-            transfer(case, [(flavour, True, lay_out(sizes(case))),
-                            (f"{flavour}-buffered", False, [(0, 20_001, 1)]),
-                            (f"{flavour}-large", True, [(0, MIB, 0)])])
-            stats = case.stats()
-            used = stats.transport
-            check({f"sec={flavour}", f"wsize={MIB}"} <= set(stats.options), f"{stats.options}")
-            if flavour == "krb5":
-                check(used["write_segments"] > 0 and used["nomsg_calls"] == 0, f"krb5: {used}")
-            else:
-                check(used["write_segments"] == 0 and used["reply_segments"] > 0
-                      and used["nomsg_calls"] > 0, f"{flavour} needs Long messages: {used}")
+    with kerberos.realm(case.pair):
+        for flavour in ("krb5", "krb5i", "krb5p"):
+            try_flavour(case, flavour)

@@ -2,6 +2,8 @@
 """An MIT KDC in the server guest, and the GSS daemons of both."""
 
 import base64
+import contextlib
+from collections.abc import Iterator
 
 from .pair import EXPORT_OPTIONS, Pair
 
@@ -20,10 +22,7 @@ CONFIGURATION = f"""
 """
 
 
-def set_up(pair: Pair) -> None:
-    """Once for a pair of guests. Afterwards, mount the name "server"."""
-    if pair.client.run("pidof rpc.gssd || true"):
-        return
+def _make_realm(pair: Pair) -> None:
     pair.on_both(lambda host: host.run(f"""
         cat >/etc/krb5.conf
         printf '%s\\n' '127.0.0.1 localhost' '{pair.server.address} server' \\
@@ -36,7 +35,6 @@ def set_up(pair: Pair) -> None:
             kadmin.local ktadd -k /etc/$name.keytab nfs/$name >&2
         done
         mv /etc/server.keytab /etc/krb5.keytab
-        exportfs -o {EXPORT_OPTIONS},sec=sys:krb5:krb5i:krb5p '*:{pair.export}'
         base64 /etc/client.keytab
         exec </dev/null >/dev/console 2>&1
         krb5kdc
@@ -44,5 +42,16 @@ def set_up(pair: Pair) -> None:
     pair.client.run("""
         cat >/etc/krb5.keytab
         mkdir -p /run/rpc_pipefs
-        mount -t rpc_pipefs rpc_pipefs /run/rpc_pipefs
-        rpc.gssd </dev/null >/dev/console 2>&1""", stdin=base64.b64decode(keytab))
+        mount -t rpc_pipefs rpc_pipefs /run/rpc_pipefs""", stdin=base64.b64decode(keytab))
+
+
+@contextlib.contextmanager
+def realm(pair: Pair) -> Iterator[None]:
+    """Within it, mount the name "server". Outside, no mount picks Kerberos by itself."""
+    if not pair.server.run("pidof krb5kdc || true"):
+        _make_realm(pair)
+    pair.server.run(f"exportfs -o {EXPORT_OPTIONS},sec=krb5:krb5i:krb5p '*:{pair.export}'")
+    pair.client.run("rpc.gssd </dev/null >/dev/console 2>&1")
+    yield
+    pair.client.run("kill $(pidof rpc.gssd)")
+    pair.server.run(f"exportfs -u '*:{pair.export}'; exportfs -o {EXPORT_OPTIONS} '*:{pair.export}'")

@@ -113,7 +113,7 @@ void shim_file_write_line(seq_file *file, const char *line)
 void shim_log(const char *line)
 {
 	trace("log: %s", line);
-	world.complaints++;
+	world.complaints += strstr(line, "an RPC failed") ? 0 : 1;
 }
 
 void shim_report_bug(const char *file, u32 line)

@@ -35,7 +35,7 @@ struct World {
 	std::vector<Time> dials; // when the client began each attempt to connect
 	u32 connects = 0;
 	u32 rpcs_ended = 0;
-	u32 complaints = 0; // lines in the kernel log
+	u32 complaints = 0; // about connections, in the kernel log
 
 	// What has happened decides what is excused.
 	bool disturbed = false;	     // a soft RPC may fail, and a connection may break

@@ -4,8 +4,8 @@
 // that is too small gets only an error, so ours has room for the largest result.
 #pragma once
 
-#include <rpcrdma/base/types.hpp>
 #include <rpcrdma/layout.h>
+#include <rpcrdma/proto/eligibility.hpp>
 
 namespace rpcrdma {
 
@@ -21,16 +21,16 @@ struct RpcProcedure {
 // The most bytes that the procedure can return in the pages of its Reply; 0 if NFS knows that.
 constexpr u32 largest_result(const RpcProcedure &procedure)
 {
-	constexpr u32 nfs = 100003;
 	// XATTR_SIZE_MAX and XATTR_LIST_MAX. The shortest name takes 7 bytes there, and 8 in XDR.
 	constexpr u32 xattr_limit = 64 * KiB;
 	constexpr struct {
 		RpcProcedure procedure;
 		u32 result;
 	} table[] = {
-		{{nfs, 4, LAYOUT_NFS4_GETXATTR}, xattr_limit},
-		{{nfs, 4, LAYOUT_NFS4_LISTXATTRS}, (xattr_limit / 7 + 1) * 8},
-		{{nfs, 4, LAYOUT_NFS4_GETACL}, 1 * MiB}, // bounded only by the largest Reply
+		{{nfs::program, 4, LAYOUT_NFS4_GETXATTR}, xattr_limit},
+		{{nfs::program, 4, LAYOUT_NFS4_LISTXATTRS}, (xattr_limit / 7 + 1) * 8},
+		{{nfs::program, 4, LAYOUT_NFS4_GETACL},
+		 1 * MiB}, // bounded only by the largest Reply
 	};
 
 	for (const auto &row : table) {
