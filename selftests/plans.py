@@ -20,31 +20,44 @@ class Row(NamedTuple):
 
 
 QUICK = [
-    Row("stock", "ours/ours", "3", "sweep symlinks deferred killed capture"),
-    Row("stock", "ours/ours", "4.0", "large_directory delegation"),
-    Row("stock", "ours/ours", "4.1", "fio delegation capture"),
-    Row("stock", "ours/ours", "4.2", "sweep restart unload"),
-    Row("stock", "ours/stock", "3", "large_directory restart"),
-    Row("stock", "ours/stock", "4.0", "symlinks fio"),
-    Row("stock", "ours/stock", "4.1", "sweep killed"),
+    Row("stock", "ours/ours", "3", "sweep symlinks deferred capture published_files"),
+    Row("stock", "ours/ours", "4.0", "large_directory"),
+    Row("stock", "ours/ours", "4.1", "fio delegation tracepoints"),
+    Row("stock", "ours/ours", "4.2", "kerberos xattrs ipv6 healthy", "short"),
+    Row("stock", "ours/ours", "3", "odd_names no_listener first_fragment path_mtu parallel_compile "
+        "packet_loss restarts disconnects few_slots dbench retries_exhausted vanished_peer "
+        "frozen_server bad_key long_chain sysctls", "short"),
+    Row("stock", "ours/stock", "3", "large_directory"),
+    Row("stock", "ours/stock", "4.0", "symlinks"),
+    Row("stock", "ours/stock", "4.1", "sweep", "short"),
     Row("stock", "ours/stock", "4.2", "delegation"),
-    Row("stock", "stock/ours", "3", "fio deferred"),
-    Row("stock", "stock/ours", "4.0", "sweep"),
-    Row("stock", "stock/ours", "4.1", "symlinks delegation restart"),
-    Row("stock", "stock/ours", "4.2", "large_directory killed"),
-    Row("debug", "ours/ours", "3", "sweep deferred killed"),
-    Row("debug", "ours/ours", "3", "conformance_table server_headers server_replies"),
-    Row("debug", "ours/ours", "3", "client_replies"),
-    Row("debug", "ours/ours", "4.2", "fio delegation restart unload"),
+    Row("stock", "stock/ours", "3", "fio", "short"),
+    Row("stock", "stock/ours", "4.0", "sweep", "short"),
+    Row("stock", "stock/ours", "4.1", "delegation"),
+    Row("stock", "stock/ours", "4.2", "symlinks"),
+    Row("debug", "ours/ours", "3", "sweep killed device_removal no_memory conformance_table "
+        "server_headers client_replies"),
+    Row("debug", "ours/ours", "4.2", "delegation restart unload"),
 ]
 
+# "idle" takes 5 minutes, and is left to the soak.
+FEATURES = " ".join(name for name, scenario in scenarios().items()
+                    if scenario.group == "features" and name != "idle")
+AGAINST_STOCK = "kerberos xattrs ipv6 nconnect inline_sizes"
 FULL = [
     *(Row("stock", pairing, version, "scenarios")
       for pairing in OUR_PAIRINGS for version in VERSIONS),
-    Row("debug", "ours/ours", "3", "scenarios conformance"),
-    Row("debug", "ours/ours", "4.2", "scenarios"),
-    Row("debug", "ours/stock", "4.1", "sweep delegation"),
-    Row("debug", "stock/ours", "4.1", "sweep delegation"),
+    Row("stock", "stock/ours", "4.2", f"{AGAINST_STOCK} stock_module", "short"),
+    Row("stock", "stock/ours", "3", "kerberos posix_acls", "short"),
+    Row("stock", "ours/stock", "4.2", AGAINST_STOCK, "short"),
+    Row("stock", "ours/stock", "3", "kerberos posix_acls", "short"),
+    Row("stock", "ours/ours", "4.1", "tracepoints locks"),
+    Row("stock", "ours/ours", "4.2", "kerberos xattrs locks namespaces shared_tcp", "short"),
+    Row("stock", "ours/ours", "3", f"diagnoses faults {FEATURES}", "short"),
+    Row("debug", "ours/ours", "4.2", "scenarios kerberos xattrs swap iwarp injected_disconnects"),
+    Row("debug", "ours/ours", "3", "scenarios conformance readers faults"),
+    Row("debug", "ours/stock", "4.1", "sweep delegation iwarp"),
+    Row("debug", "stock/ours", "4.1", "sweep delegation iwarp"),
 ]
 
 # For each kernel series: every scenario once in each pairing, taking its NFS versions in turn.
@@ -52,7 +65,8 @@ MATRIX = [
     Row("stock", pairing, scenario.versions[(turn + shift) % len(scenario.versions)], scenario.name)
     for shift, pairing in enumerate(OUR_PAIRINGS)
     for turn, scenario in enumerate(scenarios().values()) if scenario.group == "scenarios"
-] + [Row("stock", "ours/ours", "3", "largest_payload")]
+] + [Row("stock", "ours/ours", "3", "largest_payload"),
+     Row("stock", "ours/ours", "4.2", "namespaces")]
 
 SOAK_STOCK = [Row("stock", "ours/ours", "3", "faults idle")]
 SOAK_DEBUG = [Row("debug", "ours/ours", "3", "faults", "full")]

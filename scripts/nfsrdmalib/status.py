@@ -38,7 +38,8 @@ def _print_connections(connections: list[Fields]) -> None:
 def run(args: argparse.Namespace) -> Exit:
     module = record.loaded_module()
     mounts = nfs_mounts()
-    connections, causes = (record.connections(), record.causes()) if module.keeps_record else ([], {})
+    connections = record.connections() if module.keeps_record else []
+    causes = record.causes() if connections else {}
     for connection in connections:
         connection["mounts"] = points_of(connection, mounts)
         connection["down"] = record.is_down(connection)

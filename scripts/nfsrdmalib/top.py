@@ -25,8 +25,8 @@ def _sample() -> tuple[float, dict[int, Fields]]:
 
 def _with_rates(before: Fields, after: Fields, seconds: float) -> Fields:
     """A connection that is new has counted from zero."""
-    return after | {f"{name}_per_second": round(max(after[name] - before.get(name, 0), 0) / seconds, 1)
-                    for name in COUNTERS}
+    growth = {name: max(after[name] - before.get(name, 0), 0) for name in COUNTERS}
+    return after | {f"{name}_per_second": round(growth[name] / seconds, 1) for name in COUNTERS}
 
 
 def _row(line: Fields) -> list[object]:
@@ -54,7 +54,9 @@ def run(args: argparse.Namespace) -> Exit:
         now, after = _sample()
         mounts = nfs_mounts()
         lines = [_with_rates(before.get(number, {}), line, now - then)
-                 | {"mounts": points_of(line, mounts)} for number, line in after.items()]
+                 for number, line in after.items()]
+        for line in lines:
+            line["mounts"] = points_of(line, mounts)
         lines.sort(key=lambda line: -line["rpcs_per_second"])
         if args.json:
             print_json({"time": round(time.time(), 3), "connections": lines})

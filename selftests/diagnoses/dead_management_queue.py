@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Soft-RoCE's management queue dies when it sends on a link that is down. The advice mends it."""
 
-from rig import cache
 from rig.errors import Skip, wait_until
 from rig.faults import force_disconnect
 from rig.record import doctor_finds, nfsrdma
@@ -10,7 +9,7 @@ VERSIONS = ("3",)
 
 
 def run(case):
-    if cache.SERIES != "6.12":
+    if case.series != "6.12":
         raise Skip("only soft-RoCE in Linux 6.12 is known to have this fault")
     with case.mounted(may_reconnect=True):
         case.client.run("ip link set eth0 down")

@@ -51,8 +51,8 @@ def run(case):
                         status.strip()), status)
         report = nfsrdma_json(case.client, "doctor")["findings"]
         passed = {finding["check"] for finding in report if finding["level"] == "ok"}
-        check(passed >= {"module", "device", "management queue", "mount", "route", "mtu", "listener"}
-              and all(finding["level"] == "ok" for finding in report), f"{report}")
+        wanted = {"module", "device", "management queue", "mount", "route", "mtu", "listener"}
+        check(passed >= wanted and all(finding["level"] == "ok" for finding in report), f"{report}")
         check("nfsd listens for RDMA" in nfsrdma(case.server, "doctor"), "the server's doctor")
         case.note(status)
     wait_until_released(case)

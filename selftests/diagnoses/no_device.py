@@ -35,8 +35,9 @@ def elsewhere(case):
     client.run("ip address add 203.0.113.2/24 dev spare; ip link set spare up")
     error = client.run(f"! {case.pair.mount_command('4.2')} 2>&1")
     check("Protocol error" in error, f"mount says: {error}")
-    case.note(doctor_finds(client, address, "route", "uses eth0, which has no RDMA device", "spare"))
-    client.run("rdma link delete rxe0; ip link delete spare; rdma link add rxe0 type rxe netdev eth0")
+    case.note(doctor_finds(client, address, "route", "eth0, which has no RDMA device", "spare"))
+    client.run("rdma link delete rxe0; ip link delete spare; "
+               "rdma link add rxe0 type rxe netdev eth0")
     doctor_finds(client, "198.51.100.1", "route", "no route")
 
 

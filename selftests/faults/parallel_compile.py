@@ -5,11 +5,11 @@ from rig.case import SCRATCH
 from rig.errors import check
 from rig.faults import writing
 
-MAKEFILE = r"""
+MAKEFILE = """
 program: $(patsubst %.c,%.o,$(wildcard *.c))
-	tcc -r -o $@ $(sort $^)
+\ttcc -r -o $@ $(sort $^)
 %.o: %.c table.h
-	tcc -c -o $@ $<
+\ttcc -c -o $@ $<
 """
 
 

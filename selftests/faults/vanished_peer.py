@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""A server vanishes after acknowledging a Call. Each end finds out, and umount -f is not held up."""
+"""A server vanishes after acknowledging a Call. Each end finds out, and umount -f works."""
 
 from rig.case import SCRATCH
 from rig.errors import check, wait_until

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """A listener on one address lets its device go, and comes back with the next one."""
 
-from rig import cache
 from rig.errors import Skip, check
 from rig.faults import add_device, remove_device, writing
 from rig.host import TOOLS
@@ -13,7 +12,7 @@ PAIRINGS = OUR_SERVER
 
 
 def run(case):
-    if cache.SERIES == "6.1":
+    if case.series == "6.1":
         raise Skip("nfsd in Linux 6.1 cannot bind an RDMA listener to an address")
     case.reload()
     case.pair.stop_nfsd()

@@ -4,7 +4,8 @@
 from rig.case import SCRATCH, pause
 from rig.errors import check, wait_until
 
-LOCK = "python3 -c \"import fcntl, os; f = open('file', 'r+'); fcntl.lockf(f, {}); os.system('{}')\""
+LOCK = ("python3 -c \"import fcntl, os; "
+        "file = open('file', 'r+'); fcntl.lockf(file, {}); os.system('{}')\"")
 WAIT, TRY = "fcntl.LOCK_EX", "fcntl.LOCK_EX | fcntl.LOCK_NB"
 
 

@@ -13,7 +13,7 @@ def run(case):
     with case.mounted(may_reconnect=True, server=OLD_ADDRESS), writing(case):
         case.client.run(f"echo {case.server.address} | tee {TRANSPORTS}/dstaddr")
         wait_until(lambda: f"dst-addr {case.server.address}:20049"
-                   in case.client.run("rdma resource show cm_id"), "a connection to the new address")
+                   in case.client.run("rdma resource show cm_id"), "a connection to that address")
         case.server.run(f"ip address del {OLD_ADDRESS}/24 dev eth0")
         shown = case.client.run(f"cat {TRANSPORTS}/dstaddr").strip()
         check(shown == case.server.address, f"dstaddr shows {shown}")

@@ -7,8 +7,9 @@ from rig.errors import Skip, check
 from rig.host import TOOLS
 
 VERSIONS = ("4.2",)
-SET = "import os, random; os.setxattr('{}', 'user.value', random.Random(1).randbytes(20001))"
-GET = "import os, random; assert os.getxattr('{}', 'user.value') == random.Random(1).randbytes(20001)"
+SETUP = "import os, random; value = random.Random(1).randbytes(20001); "
+SET = SETUP + "os.setxattr('{}', 'user.value', value)"
+GET = SETUP + "assert os.getxattr('{}', 'user.value') == value"
 
 
 def answers(case):

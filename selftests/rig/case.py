@@ -101,7 +101,8 @@ class Case:
         check(self.server_counter("recv") > received, "the server's rdma_stat_recv did not move")
         check(after["bad_reply"] == 0, f"the client saw bad Replies: {after}")
         if not may_reconnect:
-            check(after["connect_count"] == len(stats.transports), f"the client reconnected: {after}")
+            check(after["connect_count"] == len(stats.transports),
+                  f"the client reconnected: {after}")
             check(after["badxids"] == 0, f"the client saw unknown XIDs: {after}")
         self.pair.unmount()
 

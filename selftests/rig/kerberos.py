@@ -28,7 +28,7 @@ def _make_realm(pair: Pair) -> None:
         printf '%s\\n' '127.0.0.1 localhost' '{pair.server.address} server' \\
             '{pair.client.address} client' >/etc/hosts
         modprobe rpcsec_gss_krb5""", stdin=CONFIGURATION.encode()))
-    keytab = pair.server.run(f"""
+    keytab = pair.server.run("""
         kdb5_util create -s -P throwaway >&2
         for name in server client; do
             kadmin.local addprinc -randkey nfs/$name >&2
@@ -54,4 +54,5 @@ def realm(pair: Pair) -> Iterator[None]:
     pair.client.run("rpc.gssd </dev/null >/dev/console 2>&1")
     yield
     pair.client.run("kill $(pidof rpc.gssd)")
-    pair.server.run(f"exportfs -u '*:{pair.export}'; exportfs -o {EXPORT_OPTIONS} '*:{pair.export}'")
+    pair.server.run(f"exportfs -u '*:{pair.export}'; "
+                    f"exportfs -o {EXPORT_OPTIONS} '*:{pair.export}'")

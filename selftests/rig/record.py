@@ -72,7 +72,8 @@ def install_nfsrdma(host: Host) -> None:
 
 def nfsrdma(host: Host, arguments: str, status: int = 0) -> str:
     install_nfsrdma(host)
-    output, _, actual = host.run(f"{NFSRDMA} {arguments} 2>&1 && echo :0 || echo :$?").rpartition(":")
+    printed = host.run(f"{NFSRDMA} {arguments} 2>&1 && echo :0 || echo :$?")
+    output, _, actual = printed.rpartition(":")
     check(int(actual) == status, f"nfsrdma {arguments} on {host.name} gave {actual}{output}")
     return output
 

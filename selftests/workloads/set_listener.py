@@ -42,5 +42,5 @@ def nfsd_family() -> int:
 
 address = struct.pack("H", socket.AF_INET) + struct.pack(
     "!H4s8x", int(sys.argv[2]), socket.inet_aton(sys.argv[1]))
-request(nfsd_family(), LISTENER_SET, attribute(
-    SERVER_SOCKET | NESTED, attribute(SOCKET_ADDRESS, address) + attribute(SOCKET_TRANSPORT, b"rdma\0")))
+listener = attribute(SOCKET_ADDRESS, address) + attribute(SOCKET_TRANSPORT, b"rdma\0")
+request(nfsd_family(), LISTENER_SET, attribute(SERVER_SOCKET | NESTED, listener))

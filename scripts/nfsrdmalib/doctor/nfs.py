@@ -29,7 +29,8 @@ def check_nfsd() -> Iterator[Finding]:
         yield ok(f"nfsd listens for RDMA on port {', '.join(ports)}")
     elif listeners:
         yield fault("nfsd runs, but has no RDMA listener",
-                    f"For now, run 'echo rdma {RDMA_PORT} >{NFSD}/portlist'. For good, {ENABLE_RDMA}.")
+                    f"For now, run 'echo rdma {RDMA_PORT} >{NFSD}/portlist'. "
+                    f"For good, {ENABLE_RDMA}.")
     else:
         yield skipped(f"{NFSD}/portlist cannot be read; run this as root")
 
@@ -55,8 +56,9 @@ def check_mounts(mounts: list[Mount]) -> Iterator[Finding]:
 
 def _down_by_record() -> dict[str, Finding]:
     causes = record.causes()
-    return {line["id"]: fault(f"RPCs wait for a connection to {line['peer']}, which has been down "
-                              f"for {duration(line['outage_ms'])}: {causes.get(line['last_error'])}",
+    return {line["id"]: fault(f"RPCs wait for a connection to {line['peer']}, which has been "
+                              f"down for {duration(line['outage_ms'])}: "
+                              f"{causes.get(line['last_error'])}",
                               "The client keeps trying. 'nfsrdma events' has the history.")
             for line in record.connections() if line["role"] == "client" and record.is_down(line)}
 

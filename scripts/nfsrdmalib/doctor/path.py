@@ -53,7 +53,7 @@ def check_route(server: str) -> Iterator[Finding]:
                     "Bring that port up.")
     else:
         yield fault(f"the route to {server} uses {interface}, which has no RDMA device",
-                    (f"Mount the address that the server has on the network of {', '.join(others)}, "
+                    (f"Mount the server's address on the network of {', '.join(others)}, "
                      "or change the route. " if others else "")
                     + f"For soft-RoCE: 'rdma link add rxe0 type rxe netdev {interface}'.")
 
@@ -64,7 +64,7 @@ def check_mtu(server: str) -> Iterator[Finding]:
     if not port.is_roce:
         return
     mtu = int(read(f"/sys/class/net/{interface}/mtu") or 0)
-    payload = max((size for size in ROCE_MTUS if size + ROCE_ALLOWANCE <= mtu), default=ROCE_MTUS[0])
+    payload = max((size for size in ROCE_MTUS if size + ROCE_ALLOWANCE <= mtu), default=256)
     if not probes.echo_passes_whole(server, 64):
         yield warning(f"{server} does not answer a ping, so the MTU is not checked",
                       "Check that the server is up. A firewall may be dropping ICMP.")
