@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "device.hpp"
+#include "report.hpp"
 #include "scenarios.hpp"
 
 using namespace sim;
@@ -42,6 +43,7 @@ u64 run_seed(u64 seed)
 	setitimer(ITIMER_VIRTUAL, &cpu_limit, nullptr);
 	begin_seed(seed);
 	configure_world();
+	open_journal();
 
 	const u32 dice = below(100);
 	if (dice < 15)
@@ -57,6 +59,7 @@ u64 run_seed(u64 seed)
 
 	wait_for(1 * second, [] { return world.ids.empty(); });
 	check_no_device_objects_left();
+	close_journal();
 
 	const u64 digest = end_seed();
 	check_no_mappings_left();

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// shim/sync.h and shim/report.h: locks, wait queues, work items and the log.
-#include <rpcrdma/shim/report.h>
+// shim/sync.h: locks, wait queues, work items and the clock.
 #include <rpcrdma/shim/sync.h>
 
 #include "world.hpp"
@@ -49,18 +48,38 @@ static_assert(sizeof(spinlock) <= LAYOUT_LOCK_SIZE);
 static_assert(sizeof(wait_queue_head) <= LAYOUT_WAITQUEUE_SIZE);
 static_assert(sizeof(delayed_work) <= LAYOUT_WORK_SIZE);
 
-void shim_lock_init(spinlock *lock, const char *name, lock_class_key *)
-{
-	*lock = {name, nullptr};
-}
+namespace {
 
-static void acquire(spinlock *lock)
+void acquire(spinlock *lock)
 {
 	REQUIRE(lock->owner != &current(), "%s is taken twice", lock->name);
 	REQUIRE(wait_for(1 * second, [lock] { return !lock->owner; }), "%s never frees %s",
 		lock->owner->name, lock->name);
 	lock->owner = &current();
 	current().atomic++;
+}
+
+// process_one_work(): an item stops being pending before it runs, and never runs twice at once.
+void run_work(delayed_work *work, Run &run, Time due)
+{
+	wait_until(due, [&] { return run.cancelled || run.hurried; });
+	wait([&] { return run.cancelled || !is_running(run.item); });
+	if (run.cancelled)
+		return;
+	work->pending = nullptr;
+	work->dequeues++;
+	current().work = work;
+	running_items.push_back(run.item);
+	step();
+	work->function(reinterpret_cast<work_struct *>(work));
+	std::erase(running_items, run.item);
+}
+
+} // namespace
+
+void shim_lock_init(spinlock *lock, const char *name, lock_class_key *)
+{
+	*lock = {name, nullptr};
 }
 
 void shim_lock(spinlock *lock)
@@ -143,22 +162,6 @@ void shim_work_init(delayed_work *work, void (*run)(work_struct *), const char *
 	*work = {.function = run, .name = name, .serial = ++items_made};
 }
 
-// process_one_work(): an item stops being pending before it runs, and never runs twice at once.
-static void run_work(delayed_work *work, Run &run, Time due)
-{
-	wait_until(due, [&] { return run.cancelled || run.hurried; });
-	wait([&] { return run.cancelled || !is_running(run.item); });
-	if (run.cancelled)
-		return;
-	work->pending = nullptr;
-	work->dequeues++;
-	current().work = work;
-	running_items.push_back(run.item);
-	step();
-	work->function(reinterpret_cast<work_struct *>(work));
-	std::erase(running_items, run.item);
-}
-
 void shim_work_queue(delayed_work *work, shim_workqueue, u32 delay_ms)
 {
 	step();
@@ -207,10 +210,15 @@ u64 shim_now_ms()
 	return now() / ms;
 }
 
-void shim_sleep_ms(u32 count)
+u64 shim_wall_clock_ms()
+{
+	return now() / ms;
+}
+
+void shim_sleep_ms(u32 ms)
 {
 	might_sleep();
-	sleep(count * ms);
+	sleep(ms * sim::ms);
 }
 
 u32 shim_online_cpus()
@@ -221,21 +229,4 @@ u32 shim_online_cpus()
 u32 shim_random()
 {
 	return u32(random_bits());
-}
-
-void shim_count(shim_counter counter, u32)
-{
-	REQUIRE(counter < SHIM_COUNTERS, "there is no counter %d", counter);
-}
-
-void shim_log_peer(const shim_address *, const char *event, const char *cause, const char *detail,
-		   int code)
-{
-	trace("log: %s: %s (%s, code %d)", event, cause, detail ? detail : "-", code);
-	world.complaints++;
-}
-
-void shim_report_bug(const char *file, u32 line)
-{
-	fail("broken invariant at %s:%u", file, line);
 }
