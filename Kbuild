@@ -31,7 +31,8 @@ ldflags-y := -T $(src)/scripts/fold-sections.lds
 
 ifeq ($(RPCRDMA_KNOBS),1)
 rpcrdma-y += selftests/knobs/knobs.o
-ldflags-y += --wrap=shim_cm_device_limits --wrap=shim_qp_post_send
+ldflags-y += --wrap=shim_cm_device_limits --wrap=shim_qp_post_send \
+	--wrap=shim_request_describe
 endif
 
 $(addprefix $(obj)/,$(obj-m)): $(src)/scripts/fold-sections.lds

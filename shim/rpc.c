@@ -98,13 +98,13 @@ void shim_xprt_disconnect_done(struct rpc_xprt *xprt)
  * under queue_lock, for a request with rq_cong set, and puts that request first. Only
  * Replies to callbacks have rq_cong set.
  */
-void shim_xprt_stall(struct rpc_xprt *xprt)
+void shim_xprt_stall(struct rpc_xprt *xprt, bool callback_replies)
 {
 	struct rpc_rqst *next;
 
 	spin_lock(&xprt->queue_lock);
 	next = list_first_entry_or_null(&xprt->xmit_queue, struct rpc_rqst, rq_xmit);
-	if (next && !next->rq_cong)
+	if (next && (callback_replies || !next->rq_cong))
 		set_bit(XPRT_CWND_WAIT, &xprt->state);
 	spin_unlock(&xprt->queue_lock);
 	smp_mb(); /* pairs with the atomic update that precedes shim_xprt_resume() */

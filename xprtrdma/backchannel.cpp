@@ -113,15 +113,12 @@ Result<> Backchannel::send_reply(rpc_rqst *request)
 	if (Callback::of(request).connection != connections_)
 		return Done{};
 
-	const Result<Message *> message = connection_.messages().take();
-	if (!message)
-		return Errno::no_buffers;
-
+	Message &message = *TRY(connection_.messages().take());
 	const RequestDescription reply = RpcRequest(request).describe();
-	if (!(*message)->compose_short(Xid(reply.xid), Credits(credits), XdrBuffer(reply.send)))
-		(*message)->compose_error(Rejection::bad_chunk(Xid(reply.xid)), Credits(credits));
-	connection_.trace(shim_trace_xprtrdma_cb_reply, Xid(reply.xid), (*message)->length());
-	connection_.sends().submit(**message);
+	if (!message.compose_short(Xid(reply.xid), Credits(credits), XdrBuffer(reply.send)))
+		message.compose_error(Rejection::bad_chunk(Xid(reply.xid)), Credits(credits));
+	connection_.trace(shim_trace_xprtrdma_cb_reply, Xid(reply.xid), message.length());
+	connection_.sends().submit(message);
 	return Done{};
 }
 

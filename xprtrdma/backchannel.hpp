@@ -54,7 +54,7 @@ public:
 	void on_call(Receive &receive);
 	void admit_waiting();
 	void release_resources();
-	// Needs a Pass.
+	// Needs a Pass. Fails only with no_memory, which a completion will mend.
 	Result<> send_reply(rpc_rqst *request);
 	void release(rpc_rqst *request);
 

@@ -198,18 +198,19 @@ Result<> Client::send(rpc_rqst *request, bool callback_reply)
 	Result<> sent = Errno::not_connected;
 
 	if (const Gate::Pass pass = connection_.use())
-		sent = callback_reply ? backchannel_.send_reply(request)
-				      : send_call(RpcRequest(request));
+		sent = try_to_send(request, callback_reply);
 	// Otherwise sunrpc would come straight back, until the teardown gets to tell it.
 	if (!sent && sent.error() == Errno::not_connected)
 		transport_.force_disconnect();
 	return sent;
 }
 
-Result<> Client::send_call(RpcRequest request)
+Result<> Client::try_to_send(rpc_rqst *raw, bool callback_reply)
 {
+	const RpcRequest request(raw);
 	const u32 progress = progress_.read();
-	const Result<> sent = requester_.send(request);
+	const Result<> sent =
+		callback_reply ? backchannel_.send_reply(raw) : requester_.send(request);
 
 	if (sent)
 		return sent;
@@ -218,7 +219,7 @@ Result<> Client::send_call(RpcRequest request)
 	case Errno::no_memory:
 		// Credits or a pool have run out. What came back since we looked woke nobody.
 		statistics_.stalls++;
-		transport_.stall();
+		transport_.stall(callback_reply);
 		if (progress_.read() != progress)
 			transport_.resume();
 		return Errno::no_slot;

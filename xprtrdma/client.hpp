@@ -30,7 +30,7 @@ private:
 	Result<> init(void *arguments);
 	void free();
 	void dial();
-	Result<> send_call(RpcRequest request);
+	Result<> try_to_send(rpc_rqst *raw, bool callback_reply);
 
 	Usage usage() override;
 	Attempt<> prepare() override;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
  * Parameters that make soft-RoCE meaner, for the fault scenarios only. The linker's --wrap puts
- * these functions between the C++ and two shims, so the module's own code knows nothing of them.
+ * these functions between the C++ and some shims, so the module's own code knows nothing of them.
  */
 #include <linux/atomic.h>
 #include <linux/minmax.h>
@@ -9,6 +9,7 @@
 
 #include <rpcrdma/shim/cm.h>
 #include <rpcrdma/shim/report.h>
+#include <rpcrdma/shim/xprt.h>
 
 static unsigned int max_queue_depth = UINT_MAX;
 module_param(max_queue_depth, uint, 0644);
@@ -27,6 +28,10 @@ module_param(corrupt_key, uint, 0644);
 static unsigned int corrupt_version;
 module_param(corrupt_version, uint, 0644);
 
+/* Makes the client offer chunks for items that GSS has wrapped. */
+static bool ignore_wrapping;
+module_param(ignore_wrapping, bool, 0644);
+
 static int count_receives(const char *text, const struct kernel_param *parameter)
 {
 	unsigned int amount;
@@ -42,6 +47,13 @@ module_param_call(count_receives, count_receives, NULL, NULL, 0200);
 
 typeof(shim_cm_device_limits) __real_shim_cm_device_limits, __wrap_shim_cm_device_limits;
 typeof(shim_qp_post_send) __real_shim_qp_post_send, __wrap_shim_qp_post_send;
+typeof(shim_request_describe) __real_shim_request_describe, __wrap_shim_request_describe;
+
+void __wrap_shim_request_describe(const struct rpc_rqst *request, struct shim_request *description)
+{
+	__real_shim_request_describe(request, description);
+	description->payload_wrapped &= !ignore_wrapping;
+}
 
 void __wrap_shim_cm_device_limits(const struct rdma_cm_id *id, struct shim_device_limits *limits)
 {

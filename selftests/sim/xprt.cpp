@@ -400,9 +400,10 @@ void shim_xprt_disconnect_done(rpc_xprt *xprt)
 }
 
 // This and the next follow shim/rpc.c.
-void shim_xprt_stall(rpc_xprt *xprt)
+void shim_xprt_stall(rpc_xprt *xprt, bool callback_replies)
 {
-	if (!enter(xprt).to_transmit.empty() && !xprt->to_transmit.front()->request->is_callback)
+	if (!enter(xprt).to_transmit.empty() &&
+	    (callback_replies || !xprt->to_transmit.front()->request->is_callback))
 		xprt->window_wait = true;
 }
 

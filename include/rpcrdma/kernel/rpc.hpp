@@ -97,7 +97,7 @@ public:
 	void end_connect(Errno status) const { shim_xprt_end_connect(raw_, int(status)); }
 	void force_disconnect() const { shim_xprt_force_disconnect(raw_); }
 	void disconnect_done() const { shim_xprt_disconnect_done(raw_); }
-	void stall() const { shim_xprt_stall(raw_); }
+	void stall(bool callback_replies) const { shim_xprt_stall(raw_, callback_replies); }
 	void resume() const { shim_xprt_resume(raw_); }
 
 	// Counts a bad XID if nothing waits for it.

@@ -76,8 +76,8 @@ void shim_xprt_end_connect(struct rpc_xprt *xprt, int task_status);
 void shim_xprt_force_disconnect(struct rpc_xprt *xprt);
 void shim_xprt_disconnect_done(struct rpc_xprt *xprt);
 
-/* Holds back Calls, but not Replies to callbacks. A full memory barrier. */
-void shim_xprt_stall(struct rpc_xprt *xprt);
+/* Holds back Calls, and Replies to callbacks only if told to. A full memory barrier. */
+void shim_xprt_stall(struct rpc_xprt *xprt, bool callback_replies);
 void shim_xprt_resume(struct rpc_xprt *xprt);
 
 /* Finds the request that waits for a Reply. It cannot end or change until it is unpinned. */
