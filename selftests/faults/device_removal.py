@@ -4,7 +4,7 @@
 import time
 
 from rig.errors import wait_until
-from rig.faults import add_device, packet_loss, remove_device, writing
+from rig.faults import add_device, packet_loss, prepare_for_loss, remove_device, writing
 from rig.record import Events
 
 # Long enough for the client to back off.
@@ -12,6 +12,7 @@ LONG_OUTAGE_SECONDS = 25
 
 
 def run(case):
+    prepare_for_loss(case)
     with case.mounted(may_reconnect=True), writing(case) as load:
         for host in (case.client, case.server):
             remove_device(case, host, "under load")

@@ -4,7 +4,7 @@
 import time
 
 from rig.errors import check
-from rig.faults import connects, packet_loss, writing
+from rig.faults import connects, packet_loss, prepare_for_loss, writing
 from rig.pair import OUR_CLIENT
 from rig.record import Log
 
@@ -13,6 +13,7 @@ BLACKOUT_SECONDS = 20
 
 
 def run(case):
+    prepare_for_loss(case)
     case.reload()
     log = Log(case.client)
     with case.mounted(may_reconnect=True), writing(case):

@@ -3,7 +3,7 @@
 
 from rig.case import SCRATCH
 from rig.errors import check, wait_until
-from rig.faults import check_deadline, module_objects, packet_loss, timed
+from rig.faults import check_deadline, module_objects, packet_loss, prepare_for_loss, timed
 from rig.record import Events, wall_clock
 
 # NFSv4 would first try to end its session, which is no business of the transport's.
@@ -11,6 +11,7 @@ VERSIONS = ("3",)
 
 
 def run(case):
+    prepare_for_loss(case)
     events = Events(case.client)
     case.pair.mount(case.version)
     case.client.run(f"ls {case.on_client}")

@@ -3,7 +3,7 @@
 
 from rig.case import pause
 from rig.errors import check
-from rig.faults import force_disconnect, packet_loss
+from rig.faults import force_disconnect, packet_loss, prepare_for_loss
 from rig.host import TOOLS
 
 PF_MEMALLOC = 0x800
@@ -22,6 +22,7 @@ def connect_uses_reserves(case):
 
 
 def run(case):
+    prepare_for_loss(case)
     mebibytes = 2 if case.short else 16
     swap = f"{case.on_client}/swap"
     case.server.run(f"cd {case.on_server}; head -c {2 * mebibytes}M /dev/zero >swap; "

@@ -11,6 +11,7 @@ from .errors import check, wait_until
 from .host import TOOLS, Host, Job
 
 KNOBS = "/sys/module/rpcrdma/parameters"
+NETEM = "dev eth0 root netem limit 100000"
 _ledgers = itertools.count()
 
 
@@ -53,12 +54,17 @@ def setting(host: Host, path: str, value: int) -> Iterator[None]:
     host.run(f"echo {before} >{path}")
 
 
+def prepare_for_loss(case: Case) -> None:
+    """Before the mount: adding a qdisc refuses some packets, which ends a soft-RoCE connection."""
+    case.pair.on_both(lambda host: host.run(f"tc qdisc replace {NETEM} loss 0%"))
+
+
 @contextlib.contextmanager
 def packet_loss(case: Case, percent: int) -> Iterator[None]:
     """In both directions. Taking a link down instead would break soft-RoCE for good."""
-    case.pair.on_both(lambda host: host.run(f"tc qdisc add dev eth0 root netem loss {percent}%"))
+    case.pair.on_both(lambda host: host.run(f"tc qdisc change {NETEM} loss {percent}%"))
     yield
-    case.pair.on_both(lambda host: host.run("tc qdisc del dev eth0 root"))
+    case.pair.on_both(lambda host: host.run(f"tc qdisc change {NETEM} loss 0%"))
 
 
 def connects(case: Case) -> int:
