@@ -64,6 +64,7 @@ void Connection::note_failed(const Completion &completion)
 		return fail({Cause::flushed});
 	}
 	if (evidence_.requests.empty()) {
+		evidence_.status = completion.status;
 		evidence_.vendor_error = completion.vendor_error;
 		if (completion.id == ReceiveQueue::work_id)
 			evidence_.requests.push({.length = terms_.offer.receive_size});

@@ -88,6 +88,13 @@ void Identity::print(Line &line) const
 	line.field("device", device[0] != '\0' ? device : "none");
 }
 
+bool Event::repeats(const Event &past) const
+{
+	return past.noteworthy && failure.cause != Cause::none &&
+	       failure.cause == past.failure.cause && who.has_same_peer(past.who) &&
+	       &explain(failure) == &explain(past.failure);
+}
+
 void Event::print_fields(Line &line, bool with_keys) const
 {
 	line.field("seq", sequence).field("time", Seconds{wall_clock_ms});
@@ -105,6 +112,7 @@ void Event::print_fields(Line &line, bool with_keys) const
 	if (kind == Kind::disconnected)
 		line.field("flushed", evidence.flushed);
 	if (!evidence.requests.empty()) {
+		line.field("failed_status", evidence.status);
 		line.field("vendor_error", evidence.vendor_error);
 		print_requests(line, evidence.requests, with_keys);
 	}

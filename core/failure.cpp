@@ -13,6 +13,9 @@ constexpr Explanation table[] = {
 	{none, any, "none", "nothing has failed"},
 	{closed_locally, any, "closed_locally",
 	 "this host closed the connection, as it does at an unmount or when it is idle"},
+	{closed_by_nfsd, any, "closed_by_nfsd",
+	 "nfsd closed the connection, as it does when it stops, or drops a request because "
+	 "rpc.mountd or rpc.idmapd does not answer"},
 	{peer_disconnected, any, "peer_disconnected",
 	 "the peer closed the connection; its own log may say why"},
 	{flushed, any, "queue_pair_error",
@@ -20,6 +23,8 @@ constexpr Explanation table[] = {
 	 "the peer's log"},
 
 	{address_unresolved, int(Errno::unreachable), "no_route",
+	 "no route to this address; check 'ip route'"},
+	{address_unresolved, int(Errno::host_unreachable), "no_route",
 	 "no route to this address; check 'ip route'"},
 	{address_unresolved, int(Errno::timed_out), "no_neighbour",
 	 "no host answers for this address; check the address, the link, and that the peer is up"},

@@ -55,14 +55,12 @@ Journal::Entry *Journal::make_room()
 // A recovery needs no limit of its own: it is noteworthy only after a failure that was logged.
 bool Journal::log(const Event &event)
 {
-	const Explanation *explanation = &explain(event.failure);
 	u32 left_out = 0;
 
 	for (const Entry &entry : entries_) {
 		const Event &past = entry.event;
 
-		if (!past.noteworthy || event.failure.cause == Cause::none ||
-		    &explain(past.failure) != explanation || !past.who.has_same_peer(event.who))
+		if (!event.repeats(past))
 			continue;
 		if (past.logged && event.time.since(past.time) < log_interval)
 			return false;
@@ -72,8 +70,18 @@ bool Journal::log(const Event &event)
 	event.print_sentence(draft);
 	if (left_out != 0)
 		draft << " [" << left_out << " more since the last report]";
-	shim_log(draft.finish());
-	return true;
+	return shim_log(draft.finish());
+}
+
+void Journal::add_unless_recent(Event &&event)
+{
+	const Instant time = now();
+
+	for (const Entry &entry : entries_) {
+		if (event.repeats(entry.event) && time.since(entry.event.time) < log_interval)
+			return;
+	}
+	add(std::move(event));
 }
 
 std::optional<Outage> Journal::outage_of(const Identity &who)

@@ -109,7 +109,8 @@ void Record::on_refused(const rdma_cm_id *request, Failure failure)
 	Identity who = {.id = who_.id, .side = Side::server};
 
 	who.locate(request);
-	journal_->add({Event::Kind::connect_failed, who, failure, true});
+	failed_attempts_++;
+	journal_->add_unless_recent({Event::Kind::connect_failed, who, failure, true});
 }
 
 void Record::on_rpc_failed(Cause cause, Xid xid)

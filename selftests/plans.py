@@ -51,7 +51,7 @@ FULL = [
     Row("stock", "stock/ours", "3", "kerberos posix_acls", "short"),
     Row("stock", "ours/stock", "4.2", AGAINST_STOCK, "short"),
     Row("stock", "ours/stock", "3", "kerberos posix_acls", "short"),
-    Row("stock", "ours/ours", "4.1", "tracepoints locks"),
+    Row("stock", "ours/ours", "4.1", "tracepoints locks trunking"),
     Row("stock", "ours/ours", "4.2", "kerberos xattrs locks namespaces shared_tcp", "short"),
     Row("stock", "ours/ours", "3", f"diagnoses faults {FEATURES}", "short"),
     Row("debug", "ours/ours", "4.2", "scenarios kerberos xattrs swap iwarp injected_disconnects"),
@@ -66,7 +66,7 @@ MATRIX = [
     for shift, pairing in enumerate(OUR_PAIRINGS)
     for turn, scenario in enumerate(scenarios().values()) if scenario.group == "scenarios"
 ] + [Row("stock", "ours/ours", "3", "largest_payload"),
-     Row("stock", "ours/ours", "4.2", "namespaces")]
+     Row("stock", "ours/ours", "4.2", "namespaces trunking")]
 
 SOAK_STOCK = [Row("stock", "ours/ours", "3", "faults idle")]
 SOAK_DEBUG = [Row("debug", "ours/ours", "3", "faults", "full")]

@@ -7,12 +7,14 @@
 #include <linux/sunrpc/addr.h>
 #include <rpcrdma/shim/report.h>
 
-void shim_log(const char *line)
+bool shim_log(const char *line)
 {
 	static DEFINE_RATELIMIT_STATE(storm, 5 * HZ, 100);
 
-	if (__ratelimit(&storm))
-		pr_notice("%s\n", line);
+	if (!__ratelimit(&storm))
+		return false;
+	pr_notice("%s\n", line);
+	return true;
 }
 
 void shim_report_bug(const char *file, u32 line)

@@ -48,6 +48,14 @@ static void disable_swap(struct rpc_xprt *xprt)
 	atomic_dec(&xprt->swapper);
 }
 
+/* A write to a sysfs file sleeps until the send lock is free, and sunrpc does not wake it. */
+static void client_unlock(struct rpc_xprt *xprt, struct rpc_task *task)
+{
+	xprt_release_xprt_cong(xprt, task);
+	smp_mb(); /* between clearing the bit and looking for sleepers */
+	wake_up_bit(&xprt->state, XPRT_LOCKED);
+}
+
 static void client_connect(struct rpc_xprt *xprt, struct rpc_task *task)
 {
 	rpcrdma_client_connect(owner(xprt), task,
@@ -135,7 +143,7 @@ static unsigned int client_callback_slots(struct rpc_xprt *xprt)
 
 static const struct rpc_xprt_ops client_ops = {
 	.reserve_xprt = xprt_reserve_xprt_cong,
-	.release_xprt = xprt_release_xprt_cong,
+	.release_xprt = client_unlock,
 	.alloc_slot = xprt_alloc_slot,
 	.free_slot = xprt_free_slot,
 	.rpcbind = rpcb_getport_async,

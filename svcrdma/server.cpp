@@ -103,7 +103,7 @@ void Server::detach()
 		handover.detached = true;
 		handover.callback_sender = {};
 	});
-	connection_.fail({Cause::closed_locally});
+	connection_.fail({Cause::closed_by_nfsd});
 }
 
 void Server::discard()

@@ -31,7 +31,7 @@ def _evidence(event: Fields) -> str:
     failed = _request(event["failed_op"], event["failed_xid"], event["failed_length"],
                       event.get("failed_key", "0x0"))
     before = [_request(*entry.split("/")) for entry in event.get("before", "").split(",") if entry]
-    text = f"\n    Failed with status {event['code']}: {failed}."
+    text = f"\n    Failed with status {event['failed_status']}: {failed}."
     if before:
         text += f"\n    Posted before it, latest first: {', '.join(before)}."
     return text

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from .record import Fields, split_address
 
+NFS_PORT = 2049
 RDMA_PORT = 20049
 
 
@@ -22,7 +23,9 @@ class Mount(NamedTuple):
 
     @property
     def server(self) -> tuple[str, int]:
-        return self.options.get("addr", ""), int(self.options.get("port", 0)) or RDMA_PORT
+        """The port is 0 if rpcbind gave it. NFSv4 does not show its default."""
+        default = NFS_PORT if self.options.get("vers", "").startswith("4") else 0
+        return self.options.get("addr", ""), int(self.options.get("port", default))
 
     def uses(self, connection: Fields) -> bool:
         if connection["role"] != "client" or not self.over_rdma:
@@ -30,7 +33,8 @@ class Mount(NamedTuple):
         if self.transports:
             return connection["xprt"] in self.transports
         host, port = self.server
-        return (host.partition("%")[0], port) == split_address(connection["peer"])
+        peer, peer_port = split_address(connection["peer"])
+        return host.partition("%")[0] == peer and port in (0, peer_port)
 
 
 def _unescape(field: bytes) -> str:

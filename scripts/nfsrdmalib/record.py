@@ -2,7 +2,7 @@
 """What the module says of itself, in /sys/module and /proc/net/rpcrdma."""
 
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Optional
 
 from .system import Unavailable, read
 
@@ -17,7 +17,7 @@ Fields = dict[str, Any]
 
 class Module(NamedTuple):
     kind: str  # "out-of-tree", "in-tree" or "none"
-    version: str | None
+    version: Optional[str]
 
     @property
     def keeps_record(self) -> bool:

@@ -26,7 +26,7 @@ def wrong_port(case):
 
 
 def server_down(case):
-    log = Log(case.client)
+    log, server_log = case.pair.on_both(Log)
     follower = case.client.start(f"echo $$ >{SCRATCH}/pid; exec {NFSRDMA} events -f --json "
                                  f">{SCRATCH}/followed")
     with case.mounted(may_reconnect=True), writing(case):
@@ -41,6 +41,8 @@ def server_down(case):
         time.sleep(0 if case.short else 35)
         case.server.run(f"echo rdma {RDMA_PORT} >/proc/fs/nfsd/portlist")
         log.wait_for("connected again", "failed attempts")
+        server_log.wait_for(f"client {case.client.address}:", "nfsd closed the connection")
+        server_log.wait_for(f"client {case.client.address}:", "connected again")
 
     lines = log.lines()
     case.note("\n".join(lines))

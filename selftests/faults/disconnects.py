@@ -4,6 +4,7 @@
 from rig.case import TRANSPORTS
 from rig.errors import check
 from rig.faults import connects, until_traffic, wait_until_released, writing
+from rig.record import RECORD
 
 ROUND = 100
 # The smallest buffer of a connection is 8 KiB, and meminfo wanders by a few hundred.
@@ -37,6 +38,9 @@ def run(case):
             check(connects(case) > times, f"only {connects(case)} connections")
         wait_until_released(case)
         usage.append(case.pair.on_both(kernel_memory))
+
+    if not case.short:
+        check(case.client.number(f"wc -l <{RECORD}/events") == 512, "the history is not bounded")
 
     # KASAN's quarantine counts as slab memory. There, the scenario "leaks" does this job.
     if len(usage) > 1 and not case.debug:

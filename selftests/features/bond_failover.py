@@ -4,6 +4,7 @@
 from rig.errors import wait_until
 from rig.faults import connects, writing
 from rig.host import TOOLS
+from rig.record import Log
 
 # The debug kernel has no bridge.
 KERNELS = ("stock",)
@@ -34,7 +35,7 @@ def run(case):
     case.pair.on_both(make_bond)
     with case.mounted(may_reconnect=True), writing(case) as load:
         for host, module in zip((case.client, case.server), case.pairing):
-            before = connects(case)
+            before, log = connects(case), Log(host)
             active = host.run("cat /sys/class/net/bond0/bonding/active_slave").strip()
             host.run(f"ip link set {active.replace('port', 'switch')} down")
             wait_until(lambda: host.run("cat /sys/class/net/bond0/bonding/active_slave").strip()
@@ -42,4 +43,6 @@ def run(case):
             # The in-tree server's connections ignore it.
             if host is case.client or module == "ours":
                 wait_until(lambda: connects(case) > before, "a connection over the new port")
+            if module == "ours":
+                case.note(log.wait_for("connection lost", "bond failover"))
             load.wait_for_progress()

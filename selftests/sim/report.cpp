@@ -110,10 +110,11 @@ void shim_file_write_line(seq_file *file, const char *line)
 	}
 }
 
-void shim_log(const char *line)
+bool shim_log(const char *line)
 {
 	trace("log: %s", line);
 	world.complaints += strstr(line, "an RPC failed") ? 0 : 1;
+	return true;
 }
 
 void shim_report_bug(const char *file, u32 line)

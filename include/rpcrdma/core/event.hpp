@@ -27,6 +27,7 @@ struct Identity {
 // What the device showed of a failure.
 struct Evidence {
 	Trail::Excerpt requests; // the one that failed comes first
+	u32 status = 0;
 	u32 vendor_error = 0;
 	u32 flushed = 0;
 };
@@ -63,6 +64,8 @@ struct Event {
 	Instant time;
 	bool logged = false;
 
+	// Both are failures that belong in the log, of one cause and with one peer.
+	bool repeats(const Event &past) const;
 	void print_fields(Line &line, bool with_keys) const;
 	void print_sentence(Line &line) const;
 };

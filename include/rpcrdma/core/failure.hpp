@@ -10,6 +10,7 @@ enum class Cause : u8 {
 	none,
 	flushed, // only a symptom: the real cause replaces it when it shows up
 	closed_locally,
+	closed_by_nfsd,
 	peer_disconnected,
 	address_unresolved,
 	route_unresolved,

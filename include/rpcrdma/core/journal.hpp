@@ -32,6 +32,8 @@ public:
 
 	// Returns true if the event went to the kernel log.
 	bool add(Event &&event);
+	// For what a peer can repeat so fast that it would push all else out.
+	void add_unless_recent(Event &&event);
 	// A server knows only from here that a new connection takes the place of a failed one.
 	std::optional<Outage> outage_of(const Identity &who);
 

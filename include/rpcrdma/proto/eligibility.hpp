@@ -77,11 +77,12 @@ bool is_eligible_argument(const Stream &call, Range item)
 
 	if (target.program != nfs::program)
 		return target.program != nfs::acl_program;
-	if (padded(nfs::word_before(call, item, 1)) != padded(item.length))
-		return false;
+	const u32 count = nfs::word_before(call, item, 1);
+	// Old Linux clients put the operations that follow a WRITE into its chunk too.
 	if (target.version == 4)
-		return nfs::is_compound_argument(call, item);
-	return nfs::is_last_argument(target, call.length() - item.offset - padded(item.length));
+		return count <= padded(item.length) && nfs::is_compound_argument(call, item);
+	return padded(count) == padded(item.length) &&
+	       nfs::is_last_argument(target, call.length() - item.offset - padded(item.length));
 }
 
 // Of the items that nfsd reports, only the data of READ_PLUS is not.

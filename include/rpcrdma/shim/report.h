@@ -47,8 +47,8 @@ extern struct shim_settings rpcrdma_settings;
 
 void shim_count(enum shim_counter counter, u32 amount);
 
-/* Only a storm from many peers at once is rate-limited here. */
-void shim_log(const char *line);
+/* Returns false if it left the line out, as it does only in a storm from many peers at once. */
+bool shim_log(const char *line);
 /* A kernel warning with a stack trace. */
 void shim_report_bug(const char *file, u32 line);
 

@@ -6,6 +6,7 @@ import socket
 import textwrap
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from typing import Optional
 
 from ..mounts import nfs_mounts
 from ..output import Exit, print_json, printable
@@ -29,7 +30,7 @@ def _addresses(name: str) -> list[str]:
         return []
 
 
-def _examine(server: str | None, port: int) -> Iterator[tuple[str, Finding]]:
+def _examine(server: Optional[str], port: int) -> Iterator[tuple[str, Finding]]:
     mounts = nfs_mounts()
     yield from _attempt("module", module.check)
     yield from _attempt("device", devices.check_ports)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..system import ask_iproute2, read
 from .finding import Finding, fault, ok, warning
 
+_NET = Path("/sys/class/net")
 _ARPHRD_INFINIBAND = "32"
 _NODE_RNIC = "4:"
 
@@ -20,15 +21,23 @@ class Port(NamedTuple):
     is_roce: bool
 
 
+def _serves(device: Path, port: Path, interface: Path) -> bool:
+    if read(interface / "type") == _ARPHRD_INFINIBAND:
+        # An IPoIB address ends with its port's GID.
+        gid = read(port / "gids/0").replace(":", "")
+        return bool(gid) and read(interface / "address").replace(":", "").endswith(gid[16:])
+    return (read(port / "link_layer") == "Ethernet" and (interface / "device").exists()
+            and (interface / "device").resolve() == (device / "device").resolve()
+            and read(interface / "dev_port") == str(int(port.name) - 1))
+
+
 def _interfaces(device: Path, port: Path) -> frozenset[str]:
-    names = {read(path) for path in (device / "parent", *port.glob("gid_attrs/ndevs/*"))}
-    for interface in Path("/sys/class/net").glob("*/device"):
-        if (interface.resolve() == (device / "device").resolve()
-                and read(interface.parent / "dev_port") == str(int(port.name) - 1)
-                and (read(interface.parent / "type") == _ARPHRD_INFINIBAND
-                     or read(port / "link_layer") == "Ethernet")):
-            names.add(interface.parent.name)
-    return frozenset(names - {""})
+    names = {read(path) for path in (device / "parent", *port.glob("gid_attrs/ndevs/*"))} - {""}
+    names |= {path.name for path in _NET.glob("*") if _serves(device, port, path)}
+    # RoCE has a GID for each VLAN, and iWARP has none.
+    if read(device / "node_type").startswith(_NODE_RNIC):
+        names |= {upper.resolve().name for name in names for upper in (_NET / name).glob("upper_*")}
+    return frozenset(names)
 
 
 def ports() -> list[Port]:

@@ -38,7 +38,7 @@ def check_route(server: str) -> Iterator[Finding]:
     try:
         interface = _interface_to(server)
     except Unavailable as reason:
-        if "unreachable" not in str(reason):
+        if "RTNETLINK answers" not in str(reason):
             raise
         yield fault(f"there is no route to {server}", "Check 'ip address' and 'ip route'.")
         return
@@ -79,6 +79,8 @@ def check_mtu(server: str) -> Iterator[Finding]:
 
 def check_listener(server: str, port: int) -> Iterator[Finding]:
     _port_to(server)
+    if port == 0:
+        raise Unavailable(f"rpcbind chose the port on {server}; name the server and give -p")
     error = probes.rdma_connect(server, port)
     if error == 0:
         yield ok(f"{server} accepts RDMA connections on port {port}")

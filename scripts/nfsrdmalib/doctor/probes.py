@@ -9,7 +9,7 @@ import signal
 import socket
 import struct
 import time
-from typing import NamedTuple
+from typing import NamedTuple, Optional
 
 from ..system import Unavailable
 
@@ -40,10 +40,10 @@ def _echo_request(icmp: _Icmp, data: bytes) -> bytes:
     return struct.pack("!BBHI", icmp.request, 0, 0xffff - total % 0xffff, 0) + data
 
 
-def _await_echo(link: socket.socket, icmp: _Icmp, data: bytes) -> bool | None:
+def _await_echo(link: socket.socket, icmp: _Icmp, data: bytes) -> Optional[bool]:
     """True if it came back in one piece, and None if it did not come back."""
     deadline = time.monotonic() + ECHO_WAIT_SECONDS
-    with contextlib.suppress(TimeoutError):
+    with contextlib.suppress(socket.timeout):
         while (left := deadline - time.monotonic()) > 0:
             link.settimeout(left)
             packet, notes, _, _ = link.recvmsg(65536, 64)
