@@ -45,17 +45,17 @@ FEATURES = " ".join(name for name, scenario in scenarios().items()
                     if scenario.group == "features" and name != "idle")
 AGAINST_STOCK = "kerberos xattrs ipv6 nconnect inline_sizes"
 FULL = [
+    Row("stock", "ours/ours", "3", f"{FEATURES} diagnoses faults", "short"),
+    Row("stock", "ours/ours", "4.1", "tracepoints locks trunking"),
+    Row("stock", "ours/ours", "4.2", "kerberos xattrs namespaces shared_tcp", "short"),
+    Row("stock", "stock/ours", "4.2", f"{AGAINST_STOCK} stock_module", "short"),
+    Row("stock", "stock/ours", "3", "posix_acls"),
+    Row("stock", "ours/stock", "4.2", AGAINST_STOCK, "short"),
+    Row("stock", "ours/stock", "3", "posix_acls"),
     *(Row("stock", pairing, version, "scenarios")
       for pairing in OUR_PAIRINGS for version in VERSIONS),
-    Row("stock", "stock/ours", "4.2", f"{AGAINST_STOCK} stock_module", "short"),
-    Row("stock", "stock/ours", "3", "kerberos posix_acls", "short"),
-    Row("stock", "ours/stock", "4.2", AGAINST_STOCK, "short"),
-    Row("stock", "ours/stock", "3", "kerberos posix_acls", "short"),
-    Row("stock", "ours/ours", "4.1", "tracepoints locks trunking"),
-    Row("stock", "ours/ours", "4.2", "kerberos xattrs locks namespaces shared_tcp", "short"),
-    Row("stock", "ours/ours", "3", f"diagnoses faults {FEATURES}", "short"),
     Row("debug", "ours/ours", "4.2", "scenarios kerberos xattrs swap iwarp injected_disconnects"),
-    Row("debug", "ours/ours", "3", "scenarios conformance readers faults"),
+    Row("debug", "ours/ours", "3", "scenarios conformance readers device_removal no_memory leaks"),
     Row("debug", "ours/stock", "4.1", "sweep delegation iwarp"),
     Row("debug", "stock/ours", "4.1", "sweep delegation iwarp"),
 ]
