@@ -15,8 +15,7 @@ peer=(librdmacm-dev libibverbs-dev)
 simulator=(clang-19 libclang-rt-19-dev llvm-19)
 cross_compiler=(g++-aarch64-linux-gnu)
 peer=(librdmacm-dev libibverbs-dev)
-checkers=(git clang-format-19 clang-tidy-19 shellcheck flake8 mypy tshark
-	python3-ply python3-git)
+checkers=(git clang-format-19 clang-tidy-19 shellcheck flake8 mypy tshark)
 
 case ${1:-} in
 rig) wanted=("${rig[@]}") ;;

@@ -69,8 +69,8 @@ clang_tidy() {
 checkpatch() {
 	local kernel
 	kernel=$(selftests/rig/debug-kernel.sh "$series")
-	# Its licence check runs the first python3 on the path, and needs Debian's modules.
-	sources '\.[ch]$' | PATH=/usr/bin:$PATH xargs -r -P "$jobs" -n 8 "$kernel/build/scripts/checkpatch.pl" \
+	# Its check of licence names would need the kernel's git repository; spdx() does that job.
+	sources '\.[ch]$' | GIT_DIR=none xargs -r -P "$jobs" -n 8 "$kernel/build/scripts/checkpatch.pl" \
 		--root="$kernel/build" --quiet --terse --show-types --no-summary --file
 }
 

@@ -2,10 +2,9 @@
 #define CREATE_TRACE_POINTS
 #include "tracepoints.h"
 
-#define FORWARD(name)							\
+#define SHIM_TRACEPOINT(name)						\
 	void shim_trace_##name(u32 connection, u32 xid, u32 bytes)	\
 	{								\
 		trace_##name(connection, xid, bytes);			\
 	}
-
-SHIM_TRACEPOINTS(FORWARD)
+#include <rpcrdma/shim/tracepoint_list.h>

@@ -19,11 +19,10 @@ DECLARE_EVENT_CLASS(rpcrdma_step,
 	TP_printk("id=%u xid=0x%08x bytes=%u", __entry->connection, __entry->xid, __entry->bytes)
 );
 
-#define DEFINE_STEP(name)								\
+#define SHIM_TRACEPOINT(name)								\
 	DEFINE_EVENT(rpcrdma_step, name, TP_PROTO(u32 connection, u32 xid, u32 bytes),	\
-		     TP_ARGS(connection, xid, bytes));
-
-SHIM_TRACEPOINTS(DEFINE_STEP)
+		     TP_ARGS(connection, xid, bytes))
+#include <rpcrdma/shim/tracepoint_list.h>
 
 #endif /* RPCRDMA_SHIM_TRACEPOINTS_H */
 

@@ -143,10 +143,9 @@ u16 shim_address_port(const shim_address *)
 	return 20049;
 }
 
-#define TRACE(name)                                                        \
+#define SHIM_TRACEPOINT(name)                                              \
 	void shim_trace_##name(u32 connection, u32 xid, u32 bytes)         \
 	{                                                                  \
 		trace(#name " %u: %#x, %u bytes", connection, xid, bytes); \
 	}
-
-SHIM_TRACEPOINTS(TRACE)
+#include <rpcrdma/shim/tracepoint_list.h>
