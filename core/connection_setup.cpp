@@ -169,7 +169,8 @@ Attempt<> Connection::start()
 
 	agreement_ = negotiate(terms_.offer, peer_offer_);
 	TRY(blame(Cause::no_resources,
-		  messages_.open({&messages_, &buffers_, agreement_.send_threshold},
+		  messages_.open({&messages_, &buffers_, agreement_.send_threshold,
+				  device_.limits().iwarp},
 				 Message::pool_reserve, message_limit)));
 
 	last_heard_ = last_progress_ = last_trim_ = now();

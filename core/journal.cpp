@@ -29,18 +29,20 @@ void Journal::delist(Record &record)
 	records_.remove(record);
 }
 
-bool Journal::add(Event &&event)
+bool Journal::add(const Event &event)
 {
-	event.sequence = ++last_sequence_;
-	event.wall_clock_ms = shim_wall_clock_ms();
-	event.time = now();
-	event.logged = event.noteworthy && log(event);
+	Event stamped = event;
+
+	stamped.sequence = ++last_sequence_;
+	stamped.wall_clock_ms = shim_wall_clock_ms();
+	stamped.time = now();
+	stamped.logged = event.noteworthy && log(stamped);
 
 	if (Entry *entry = make_room()) {
-		entry->event = event;
+		entry->event = stamped;
 		entries_.push_back(*entry);
 	}
-	return event.logged;
+	return stamped.logged;
 }
 
 // Without memory the oldest event gives way, as it does when the journal is full.
@@ -73,7 +75,7 @@ bool Journal::log(const Event &event)
 	return shim_log(draft.finish());
 }
 
-void Journal::add_unless_recent(Event &&event)
+void Journal::add_unless_recent(const Event &event)
 {
 	const Instant time = now();
 
@@ -81,7 +83,7 @@ void Journal::add_unless_recent(Event &&event)
 		if (event.repeats(entry.event) && time.since(entry.event.time) < log_interval)
 			return;
 	}
-	add(std::move(event));
+	add(event);
 }
 
 std::optional<Outage> Journal::outage_of(const Identity &who)

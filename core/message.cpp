@@ -6,6 +6,7 @@ namespace rpcrdma {
 Result<> Message::init(const Recipe &recipe)
 {
 	home_ = recipe.home;
+	iwarp_ = recipe.iwarp;
 	return buffer_.init(*recipe.registry, recipe.size, SHIM_TO_DEVICE);
 }
 
@@ -23,6 +24,8 @@ Result<ConstBytes> Message::seal(const XdrWriter &writer)
 	if (writer.overflowed())
 		return Errno::too_large;
 	length_ = writer.length();
+	// siw leaves the pages of a long unsignalled Send with TCP, beyond any later completion.
+	awaited_ = iwarp_ && length_ >= page_size;
 	return ConstBytes(buffer_.bytes().first(length_));
 }
 

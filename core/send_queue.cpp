@@ -87,14 +87,25 @@ void SendQueue::submit(Operation &first, Operation *second)
 	});
 }
 
+// An operation that has asked for a completion waits for that one: siw lets later requests
+// complete before an RDMA Read.
 void SendQueue::complete(u64 id)
 {
 	List<Operation> finished;
 
 	books_.with([&](Books &books) {
-		books.last_completed = id;
-		while (!books.posted.empty() && books.posted.front()->last_id_ <= id)
-			finished.push_back(*books.posted.pop_front());
+		books.last_completed = max(books.last_completed, id);
+		for (auto at = books.posted.begin(); at != books.posted.end();) {
+			Operation &operation = *at;
+
+			if (operation.last_id_ > id)
+				break;
+			++at;
+			if (operation.awaited_ && operation.last_id_ != id)
+				continue;
+			books.posted.remove(operation);
+			finished.push_back(operation);
+		}
 		post_waiting(books);
 	});
 	while (Operation *operation = finished.pop_front())
@@ -167,8 +178,12 @@ void SendQueue::signal_last(Books &books)
 bool SendQueue::made_no_progress()
 {
 	return books_.with([](Books &books) {
-		const bool due = books.last_signalled > books.last_completed;
-		const u64 awaited = due ? books.last_completed + 1 : 0;
+		const Operation *oldest = books.posted.front();
+		const bool overtaken = oldest && oldest->last_id_ < books.last_completed;
+		const bool due = overtaken || books.last_signalled > books.last_completed;
+		const u64 awaited = overtaken ? oldest->last_id_
+				    : due     ? books.last_completed + 1
+					      : 0;
 
 		return std::exchange(books.awaited_at_last_look, awaited) == awaited && due;
 	});
@@ -181,7 +196,7 @@ SendQueue::Usage SendQueue::usage()
 
 Trail::Excerpt SendQueue::trail_up_to(u64 id)
 {
-	return books_.with([id](Books &books) { return books.trail.up_to(id); });
+	return books_.with([id](Books &books) { return books.trail.up_to(id, books.last_posted); });
 }
 
 void SendQueue::stop()

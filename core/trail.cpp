@@ -38,11 +38,11 @@ const char *PostedRequest::operation() const
 }
 
 // Ids start at 1.
-Trail::Excerpt Trail::up_to(u64 id) const
+Trail::Excerpt Trail::up_to(u64 id, u64 newest) const
 {
 	Excerpt excerpt;
 
-	while (id != 0 && excerpt.push(ring_[id % size]))
+	while (id != 0 && newest - id < size && excerpt.push(ring_[id % size]))
 		id--;
 	return excerpt;
 }

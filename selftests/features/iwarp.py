@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Data, callbacks' room and a restart over siw, where RDMA Reads need registered memory."""
+"""Data and a reconnect over siw, where RDMA Reads need registered memory."""
 
+from rig.case import SYSCTLS
 from rig.errors import check
 from rig.extents import MIB, PAGE, around, lay_out, transfer
-from rig.faults import connects, force_disconnect, wait_until_released, writing
+from rig.faults import connects, force_disconnect, setting, wait_until_released, writing
 from rig.record import Log
 
 # Debian's kernel has no siw.
@@ -29,8 +30,14 @@ def run(case):
     for log in logs:
         check(not log.lines(), f"a healthy mount logged {log.lines()}")
 
-    with case.mounted(may_reconnect=True), writing(case) as load:
+    # Sends complete among the Reads. Buffers this large are whole pages, which siw does not copy.
+    with (setting(case.client, f"{SYSCTLS}/rdma_max_inline_write", 16384),
+          setting(case.server, f"{SYSCTLS}/svc_rdma/max_req_size", 16384),
+          case.mounted(may_reconnect=True), writing(case, 8) as load):
+        for _ in range(3):
+            load.wait_for_progress()
+        check(connects(case) == 1, "the connection broke by itself")
         force_disconnect(case)
         load.wait_for_progress()
-        check(connects(case) > 1, "the client did not reconnect")
+        check(connects(case) == 2, "the client did not reconnect once")
     use_device(case, "siw", "rxe")

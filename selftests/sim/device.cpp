@@ -27,6 +27,7 @@ constexpr Profile mlx5 = {
 constexpr Profile siw = {
 	.name = "siw",
 	.limits = {1 << 15, 100 << 15, 6, 1, 256, 128, 128, 4, true, false, true},
+	.overtakes_reads = true,
 };
 
 // Intel's X722: hw/irdma/i40iw_hw.h, and IRDMA_MAX_PAGES_PER_FMR.

@@ -51,6 +51,7 @@ public:
 };
 
 struct WorkRequest {
+	u64 number = 0;
 	shim_send_wr request{};
 	std::vector<shim_sge> sges;
 	Extents lent;
@@ -150,6 +151,7 @@ struct ib_qp final : sim::Endpoint {
 	shim_qp_shape shape{};
 	sim::WorkQueue sends;
 	sim::WorkQueue receives;
+	std::deque<sim::WorkRequest> late_reads;
 	u32 first_error = SHIM_WC_FLUSHED;
 	bool heard = false;
 	bool post_failed = false;

@@ -46,7 +46,7 @@ MUTANTS = (
     Mutant("teardown", "a server that dies after acknowledging Calls goes unnoticed",
            "xprtrdma/client.cpp", "connection_.probe();", "{}"),
     Mutant("lifetime", "a Send's buffer is reused before its completion",
-           "core/send_queue.cpp", "->last_id_ <= id", "->last_id_ <= id + 1"),
+           "core/send_queue.cpp", "operation.last_id_ > id)", "operation.last_id_ > id + 1)"),
     Mutant("lifetime", "nfsd's pages are not held until their RDMA Writes complete",
            "svcrdma/push.cpp", "mapping_.add_and_hold(", "mapping_.add("),
     Mutant("address", "the address given to the peer is masked",

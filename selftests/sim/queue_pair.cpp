@@ -82,6 +82,7 @@ void enqueue(ib_qp &qp, WorkQueue &queue, const shim_send_wr &request, shim_dire
 	WorkRequest &entry = queue.entries.emplace_back();
 
 	entry.request = request;
+	entry.number = queue.posted() - 1;
 	entry.sges.assign(request.sges, request.sges + request.sge_count);
 	for (const shim_sge &sge : entry.sges) {
 		REQUIRE(sge.length != 0, "an empty SGE, which mlx5 takes for 2 GiB");
@@ -191,9 +192,28 @@ void acknowledge(ib_qp &qp)
 
 	if (entry.status != SHIM_WC_SUCCESS)
 		return break_queue_pair(qp, entry.status);
+	if (entry.request.opcode == SHIM_OP_READ && device_of(qp)->profile.overtakes_reads) {
+		qp.late_reads.push_back(entry);
+		qp.late_reads.back().acknowledged = now() + skewed(200 * us);
+		qp.sends.completed++;
+		return;
+	}
 	if (entry.request.opcode == SHIM_OP_READ)
 		place_response(qp, entry);
 	complete(qp, qp.sends, {});
+}
+
+// siw_qp_sq_process() completes other requests at once, and siw_rdmap_complete() a Read later.
+void complete_late_read(ib_qp &qp)
+{
+	const WorkRequest read = std::move(qp.late_reads.front());
+
+	qp.late_reads.pop_front();
+	place_response(qp, read);
+	if (qp.cq->broken || !(read.request.flags & SHIM_SEND_SIGNALLED))
+		return;
+	qp.cq->entries.push_back({{.id = read.request.id, .qp = &qp}, &qp.sends, read.number});
+	notify(*qp.cq);
 }
 
 // rxe's flush_send_queue() and flush_recv_queue(): in order, and signalled or not. The two queues
@@ -224,13 +244,18 @@ void run_hardware(ib_qp &qp)
 		const Time due = sends.completed == sends.executed
 					 ? never
 					 : sends.at(sends.completed).acknowledged;
+		const Time read_due =
+			qp.late_reads.empty() ? never : qp.late_reads.front().acknowledged;
 
-		if (due <= now())
+		if (read_due <= now())
+			complete_late_read(qp);
+		else if (due <= now())
 			acknowledge(qp);
 		else if (can_execute(qp))
 			execute(qp);
 		else
-			wait_until(due, [&] { return qp.broken || can_execute(qp); });
+			wait_until(std::min(due, read_due),
+				   [&] { return qp.broken || can_execute(qp); });
 		step();
 	}
 	for (;;) {

@@ -12,6 +12,7 @@ struct Profile {
 	const char *name;
 	shim_device_limits limits;
 	bool fenced_invalidation = false; // waits for all earlier work on the Send Queue
+	bool overtakes_reads = false;	  // later requests may complete before a Read does
 	bool first_packet_event = false;
 	bool merges_pages = false; // as an IOMMU does
 	u32 real_send_depth = ~0U; // deeper queues fail, although the limits allow them

@@ -31,9 +31,9 @@ public:
 	void delist(Record &record);
 
 	// Returns true if the event went to the kernel log.
-	bool add(Event &&event);
+	bool add(const Event &event);
 	// For what a peer can repeat so fast that it would push all else out.
-	void add_unless_recent(Event &&event);
+	void add_unless_recent(const Event &event);
 	// A server knows only from here that a new connection takes the place of a failed one.
 	std::optional<Outage> outage_of(const Identity &who);
 

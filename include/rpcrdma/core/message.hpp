@@ -16,6 +16,7 @@ public:
 		Pool<Message> *home;
 		DmaRegistry *registry;
 		u32 size; // the inline threshold
+		bool iwarp;
 	};
 
 	// With fewer, all could be waiting for a completion that none has asked for.
@@ -35,7 +36,7 @@ public:
 
 	u32 length() const { return length_; }
 
-	// These apply between compose() and submitting.
+	// These apply between seal() and submitting.
 	void register_first(Registration &registration) { registrations_ = registration.walk(); }
 	void invalidate_remotely(std::optional<RemoteKey> key) { key_to_invalidate_ = key; }
 	void ask_for_completion() { awaited_ = true; }
@@ -49,6 +50,7 @@ private:
 	Registration::Walk registrations_;
 	std::optional<RemoteKey> key_to_invalidate_;
 	u32 length_ = 0;
+	bool iwarp_ = false;
 };
 
 // Appends a part of an RPC message.

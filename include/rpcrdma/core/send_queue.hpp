@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Everything that a connection posts to its Send Queue goes through here, in order.
 //
-// Work requests are numbered as they are posted, and the number is their id. A completion proves
-// that all earlier ones are done too, so two counters give the exact number of free entries and
+// Work requests are numbered as they are posted, and the number is their id. A completion frees
+// the entries of all earlier ones too, so two counters give the exact number of free entries and
 // few requests need to be signalled. An operation that finds the queue full waits here, not in
 // its thread, and one that is longer than the queue goes out in pieces.
 #pragma once

@@ -27,8 +27,8 @@ public:
 
 	void note(u64 id, const PostedRequest &request) { ring_[id % size] = request; }
 
-	// The request with this id, which has not completed, and those before it.
-	Excerpt up_to(u64 id) const;
+	// The request with this id and those before it, as far as newer ones have left them.
+	Excerpt up_to(u64 id, u64 newest) const;
 
 private:
 	static constexpr u32 size = preferred_send_depth + excerpt_size;
