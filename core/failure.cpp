@@ -19,8 +19,8 @@ constexpr Explanation table[] = {
 	{peer_disconnected, any, "peer_disconnected",
 	 "the peer closed the connection; its own log may say why"},
 	{flushed, any, "queue_pair_error",
-	 "the device stopped the queue pair and gave no reason; check for an MTU mismatch, and "
-	 "the peer's log"},
+	 "the device stopped the queue pair and gave no reason; check for an MTU mismatch or "
+	 "packet loss, and the peer's log"},
 
 	{address_unresolved, int(Errno::unreachable), "no_route",
 	 "no route to this address; check 'ip route'"},

@@ -39,31 +39,31 @@ spdx() {
 	return $status
 }
 
-tidy_module() {
+# tidy_file FILE: a directory of hosted C++ has its own compile_flags.txt. A clean result is kept
+# until the file, a header or a setting changes.
+tidy_file() {
+	local stamp flags=()
+	stamp=$stamps/$({ echo "$1" && cat "$1"; } | fingerprint)
+	[[ ! -e $stamp ]] || return 0
+	[[ -f $(dirname "$1")/compile_flags.txt ]] ||
+		flags=(-- -std=gnu++20 -ffreestanding -fno-exceptions -fno-rtti -funsigned-char -Iinclude
+			-isystem "$scratch/generated")
+	clang-tidy-19 --quiet --extra-arg=-fno-caret-diagnostics "$1" "${flags[@]}" && touch "$stamp"
+}
+
+clang_tidy() {
 	local build
 	scratch=$(mktemp -d)
 	trap 'rm -r "$scratch"' EXIT
 	build=$(selftests/rig/build-module.sh "$(selftests/rig/stock-kernel.sh "$series")" "$scratch")
 	cp -r "$build/generated" "$scratch/"
-	xargs -P "$jobs" -I FILE clang-tidy-19 --quiet FILE -- \
-		-std=gnu++20 -ffreestanding -fno-exceptions -fno-rtti -funsigned-char \
-		-fno-caret-diagnostics -Iinclude -isystem "$scratch/generated" <<<"$1"
-}
-
-# Hosted code has its flags in its directory's compile_flags.txt, where clang-tidy finds them.
-clang_tidy() {
-	local file hosted='' module='' status=0
-	for file in $(sources '\.cpp$'); do
-		if [[ -f $(dirname "$file")/compile_flags.txt ]]; then
-			hosted+=$file$'\n'
-		else
-			module+=$file$'\n'
-		fi
-	done
-	xargs -r -P "$jobs" -n 1 clang-tidy-19 --quiet --extra-arg=-fno-caret-diagnostics \
-		<<<"$hosted" || status=1
-	[[ -z $module ]] || tidy_module "$module"
-	return $status
+	stamps=$CACHE/tidy-$(git ls-files --cached --others --exclude-standard -- '*.h' '*.hpp' \
+		'*.clang-tidy' '*compile_flags.txt' scripts/lint.sh shim/layout.c | xargs cat | fingerprint)
+	mkdir -p "$stamps"
+	export scratch stamps
+	export -f tidy_file fingerprint
+	# shellcheck disable=SC2016 # the inner shell expands it
+	sources '\.cpp$' | xargs -r -P "$jobs" -n 1 bash -c 'tidy_file "$0"'
 }
 
 checkpatch() {

@@ -16,7 +16,8 @@ def run(case):
     prepare_for_loss(case)
     case.reload()
     log = Log(case.client)
-    with case.mounted(may_reconnect=True), writing(case):
+    # With more RPCs, soft-RoCE's first retry would repeat a registration, fail, and not say so.
+    with case.mounted(may_reconnect=True), writing(case, 1):
         with packet_loss(case, 100):
             end = time.monotonic() + (0 if case.short else BLACKOUT_SECONDS)
             case.note(log.wait_for(f"{case.server.address}:20049 on rxe0", "retries exhausted",
