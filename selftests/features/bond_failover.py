@@ -16,6 +16,8 @@ def make_bond(host):
     host.run(f"""
         rdma link delete rxe0
         ip address flush dev eth0
+        # Or the bridge would answer for the bond's address.
+        sysctl -q net.ipv4.conf.all.arp_ignore=1
         ip link add switch up type bridge forward_delay 0
         ip link set eth0 master switch
         modprobe bonding max_bonds=0
