@@ -17,9 +17,11 @@ void buffers_carry_one_message_after_another(Loopback &loopback)
 	REQUIRE(inbox.init(loopback.server.buffers, size, SHIM_FROM_DEVICE));
 	EXPECT_EQ(outbox.bytes().size(), size);
 	for (const u32 length : {size, 1U, 28U, page_size + 1}) {
+		const u32 offset = length; // other bytes each time
+
 		NOTE(length);
 		fill(inbox.bytes(), poison);
-		copy(outbox.bytes(), pattern(length, size));
+		copy(outbox.bytes(), pattern(offset, size));
 
 		Sge message[] = {outbox.give_to_device(length)};
 		REQUIRE(loopback.server.post_receive(inbox.give_to_device(size)));

@@ -57,7 +57,7 @@ def run(args: argparse.Namespace) -> Exit:
                  for number, line in after.items()]
         for line in lines:
             line["mounts"] = points_of(line, mounts)
-        lines.sort(key=lambda line: -line["rpcs_per_second"])
+        lines.sort(key=lambda line: -float(line["rpcs_per_second"]))
         if args.json:
             print_json({"time": round(time.time(), 3), "connections": lines})
         else:
