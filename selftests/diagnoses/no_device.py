@@ -2,7 +2,7 @@
 """A device that is removed, missing, down, or not on the route."""
 
 from rig.errors import check
-from rig.faults import add_device, remove_device, writing
+from rig.faults import add_device, prepare_for_loss, remove_device, writing
 from rig.record import Log, doctor_finds
 
 VERSIONS = ("3",)
@@ -11,7 +11,7 @@ PAIRINGS = ("ours/ours",)
 
 def removed(case):
     client, server = case.pair.on_both(Log)
-    with case.mounted(may_reconnect=True), writing(case) as load:
+    with case.mounted(may_reconnect=True), writing(case, 1) as load:
         remove_device(case, case.server, "under load")
         case.note(server.wait_for(f"client {case.client.address}:", "rxe0", "device was removed"))
         doctor_finds(case.client, "", "listener", "does not answer", "may lack an RDMA device")
@@ -42,6 +42,7 @@ def elsewhere(case):
 
 
 def run(case):
+    prepare_for_loss(case)
     case.reload()
     removed(case)
     elsewhere(case)

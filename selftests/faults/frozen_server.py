@@ -4,7 +4,7 @@
 import time
 
 from rig.errors import check, wait_until
-from rig.faults import add_device, connects, remove_device, writing
+from rig.faults import add_device, connects, prepare_for_loss, remove_device, writing
 
 # NFSv4 would want to write its client records to the frozen file system.
 VERSIONS = ("3",)
@@ -16,6 +16,7 @@ def stuck_threads(case):
 
 
 def run(case):
+    prepare_for_loss(case)
     # The export is a tmpfs, which cannot freeze; the root file system can.
     case.server.run(f"mkdir -p /srv/disk/scenario; mount --bind /srv/disk {case.pair.export}; "
                     "exportfs -f")

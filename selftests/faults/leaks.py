@@ -2,7 +2,7 @@
 """After traffic, disconnects, a removed device and rmmod, kmemleak finds nothing of ours."""
 
 from rig.errors import check, wait_until
-from rig.faults import add_device, module_objects, remove_device, writing
+from rig.faults import add_device, module_objects, prepare_for_loss, remove_device, writing
 from rig.guest import Machine
 
 KERNELS = ("debug",)
@@ -19,6 +19,7 @@ def leaks(host):
 
 
 def run(case):
+    prepare_for_loss(case)
     with case.mounted(may_reconnect=True), writing(case):
         case.check_round_trip("before")
         for host in (case.client, case.server):

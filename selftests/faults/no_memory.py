@@ -29,7 +29,8 @@ def failing_allocations(host):
 
 
 def run(case):
-    with case.mounted(may_reconnect=True):
+    # Creating a file would ask for an ACL, whose Reply does need new pages.
+    with case.mounted("noacl", may_reconnect=True):
         # The pools are still at their reserves.
         with failing_allocations(case.client), failing_allocations(case.server):
             with writing(case, 16):

@@ -2,7 +2,7 @@
 """A listener on one address lets its device go, and comes back with the next one."""
 
 from rig.errors import Skip, check
-from rig.faults import add_device, remove_device, writing
+from rig.faults import add_device, prepare_for_loss, remove_device, writing
 from rig.host import TOOLS
 from rig.pair import OUR_SERVER, RDMA_PORT
 from rig.record import Log, doctor_finds, nfsrdma
@@ -14,6 +14,7 @@ PAIRINGS = OUR_SERVER
 def run(case):
     if case.series == "6.1":
         raise Skip("nfsd in Linux 6.1 cannot bind an RDMA listener to an address")
+    prepare_for_loss(case)
     case.reload()
     case.pair.stop_nfsd()
     case.server.run(f"{TOOLS}/set_listener.py {case.server.address} {RDMA_PORT}; "

@@ -109,8 +109,13 @@ def wait_until_released(case: Case) -> None:
 
 
 def remove_device(case: Case, host: Host, circumstances: str) -> None:
-    check_deadline(case, f"removing the {host.name}'s device {circumstances}",
-                   timed(host, "rdma link delete rxe0"), 5)
+    """Needs prepare_for_loss(). The other host is muted meanwhile: ib_core's ib_mad_port_close()
+    frees a queue pair that the handler of a late connect request still uses."""
+    other = case.client if host is case.server else case.server
+    other.run(f"tc qdisc change {NETEM} loss 100%")
+    seconds = timed(host, "rdma link delete rxe0")
+    other.run(f"tc qdisc change {NETEM} loss 0%")
+    check_deadline(case, f"removing the {host.name}'s device {circumstances}", seconds, 5)
 
 
 def add_device(case: Case, host: Host) -> None:
