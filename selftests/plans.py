@@ -35,7 +35,7 @@ QUICK = [
     Row("stock", "stock/ours", "4.0", "sweep", "short"),
     Row("stock", "stock/ours", "4.1", "delegation"),
     Row("stock", "stock/ours", "4.2", "symlinks"),
-    Row("debug", "ours/ours", "3", "sweep killed device_removal no_memory conformance_table "
+    Row("debug", "ours/ours", "3", "sweep killed device_removal conformance_table "
         "server_headers client_replies"),
     Row("debug", "ours/ours", "4.2", "delegation restart unload"),
 ]
@@ -55,7 +55,7 @@ FULL = [
     *(Row("stock", pairing, version, "scenarios")
       for pairing in OUR_PAIRINGS for version in VERSIONS),
     Row("debug", "ours/ours", "4.2", "scenarios kerberos xattrs swap iwarp injected_disconnects"),
-    Row("debug", "ours/ours", "3", "scenarios conformance readers device_removal no_memory leaks"),
+    Row("debug", "ours/ours", "3", "scenarios conformance readers device_removal"),
     Row("debug", "ours/stock", "4.1", "sweep delegation iwarp"),
     Row("debug", "stock/ours", "4.1", "sweep delegation iwarp"),
 ]

@@ -14,13 +14,13 @@ BUDGET = 1_000_000
 
 @contextlib.contextmanager
 def failing_allocations(host):
-    """Those with the module anywhere in their stack."""
+    """Those with the module among their last callers. Further back, it was only interrupted."""
     size, start = host.run("awk '$1 == \"rpcrdma\" { print $2, $6 }' /proc/modules").split()
     for injector in INJECTORS:
         host.run(f"""
             cd {injector}
             echo {start} >require-start; echo {hex(int(start, 16) + int(size))} >require-end
-            echo 32 >stacktrace-depth; echo 0 >verbose; echo N >ignore-gfp-wait
+            echo 10 >stacktrace-depth; echo 0 >verbose; echo N >ignore-gfp-wait
             echo {BUDGET} >times; echo 100 >probability""")
     yield
     for injector in INJECTORS:

@@ -21,7 +21,8 @@ def make_bond(host):
         ip link add switch up type bridge forward_delay 0
         ip link set eth0 master switch
         modprobe bonding max_bonds=0
-        ip link add bond0 mtu 9000 type bond mode active-backup miimon 100
+        # The connection manager tells of a failover only if the hardware address changes.
+        ip link add bond0 mtu 9000 type bond mode active-backup fail_over_mac active miimon 100
         for port in a b; do
             ip link add port_$port mtu 9000 type veth peer name switch_$port mtu 9000
             ip link set switch_$port master switch up
@@ -38,10 +39,7 @@ def run(case):
     with case.mounted(may_reconnect=True), writing(case) as load:
         for host, module in zip((case.client, case.server), case.pairing):
             before, log = connects(case), Log(host)
-            active = host.run("cat /sys/class/net/bond0/bonding/active_slave").strip()
-            host.run(f"ip link set {active.replace('port', 'switch')} down")
-            wait_until(lambda: host.run("cat /sys/class/net/bond0/bonding/active_slave").strip()
-                       not in (active, ""), "the failover")
+            host.run("ip link set bond0 type bond active_slave port_b")
             # The in-tree server's connections ignore it.
             if host is case.client or module == "ours":
                 wait_until(lambda: connects(case) > before, "a connection over the new port")
