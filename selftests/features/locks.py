@@ -22,7 +22,7 @@ def run(case):
             lambda host: host.run("pidof rpcbind || rpcbind; pidof rpc.statd || rpc.statd"))
     with case.mounted("lock" if case.version == "3" else ""):
         # Nothing awaits reclaim after a restart by an earlier scenario.
-        case.server.run("cd /proc/fs/nfsd; grep -q Y v4_end_grace || echo Y >v4_end_grace")
+        case.pair.end_grace()
         hold = "touch held; until [ -e release ]; do sleep 0.1; done"
         holder = case.server.start(f"cd {case.on_server}; {LOCK.format(WAIT, hold)}")
         wait_until(lambda: "held" in case.server.run(f"ls {case.on_server}"), "the server's lock")
