@@ -21,6 +21,10 @@ ifeq ($(RPCRDMA_KUNIT),1)
 include $(src)/kunit/Kbuild.include
 endif
 
+ifeq ($(RPCRDMA_METER),1)
+obj-m += selftests/meter/rpcrdma_meter.o
+endif
+
 ccflags-y := -I$(src)/include -I$(obj)/generated
 CFLAGS_shim/trace.o := -I$(src)/shim
 ldflags-y := -T $(src)/scripts/fold-sections.lds

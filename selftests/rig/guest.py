@@ -24,15 +24,20 @@ DIES_WITH_US = ["setpriv", "--pdeathsig", "KILL"]
 class Machine(NamedTuple):
     cpus: int = 2
     memory_mib: int = 1536
+    # Its clock advances 1 ns for each instruction. That needs emulation and one CPU.
+    counts_instructions: bool = False
     boot_options: str = ""
 
 
-def _accelerator() -> list[str]:
+def _accelerator(machine: Machine) -> list[str]:
+    # PCLMUL speeds up soft-RoCE's checksum; RDRAND saves sshd a wait for entropy.
+    emulation = ["-accel", "tcg", "-cpu", "qemu64,+pclmulqdq,+ssse3,+sse4.1,+sse4.2,+rdrand"]
+    if machine.counts_instructions:
+        return [*emulation, "-icount", "shift=0"]
     flags = Path("/proc/cpuinfo").read_text()
     if re.search(r"\b(vmx|svm)\b", flags) and os.access("/dev/kvm", os.R_OK | os.W_OK):
         return ["-accel", "kvm", "-cpu", "host"]
-    # PCLMUL speeds up soft-RoCE's checksum; RDRAND saves sshd a wait for entropy.
-    return ["-accel", "tcg", "-cpu", "qemu64,+pclmulqdq,+ssse3,+sse4.1,+sse4.2,+rdrand"]
+    return emulation
 
 
 class Guest(Host):
@@ -63,7 +68,7 @@ class Guest(Host):
         with monitor:
             self._spawn([
                 "qemu-system-x86_64", "-nodefaults", "-display", "none", "-no-reboot",
-                *_accelerator(), "-m", str(machine.memory_mib),
+                *_accelerator(machine), "-m", str(machine.memory_mib),
                 # Without ACPI, as on the debug kernel, only one CPU of each socket is found.
                 "-smp", f"{machine.cpus},sockets={machine.cpus}",
                 "-kernel", str(kernel.image), "-initrd", f"{boot}/initramfs", "-append", options,

@@ -59,7 +59,8 @@ class Pair:
         return Pairing(*self.on_both(loaded_module))
 
     def send_module(self, module: Path) -> None:
-        self.on_both(lambda host: host.send(module))
+        for host in {self.client, self.server}:
+            host.send(module)
 
     def load(self, pairing: Pairing) -> None:
         """Swaps the modules as an admin would, and starts the server."""
@@ -69,7 +70,10 @@ class Pair:
             host.run(f"{TOOLS}/swap-module.sh {module}")
 
         self.stop_nfsd()
-        self.on_both(swap)
+        if self.client is self.server:
+            swap(self.client)
+        else:
+            self.on_both(swap)
         loaded = self.pairing()
         check(loaded == pairing, f"loaded {loaded}, not {pairing}")
         self.start_nfsd()
@@ -138,8 +142,8 @@ def booted(kernel: cache.Kernel, *guests: Guest) -> Iterator[None]:
 
 @contextlib.contextmanager
 def guest_pair(kernel: cache.Kernel, client: Guest, server: Guest) -> Iterator[Pair]:
-    """A pair that is ready for load(), with an empty tmpfs as its export."""
-    with booted(kernel, client, server):
+    """Ready for load(), with an empty tmpfs as its export. One guest may have both roles."""
+    with booted(kernel, *dict.fromkeys((client, server))):
         pair = Pair(client, server)
         client_side = client.start("modprobe -a nfsv3 nfsv4")
         server.run(f"""

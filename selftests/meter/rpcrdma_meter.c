@@ -1,0 +1,110 @@
+// SPDX-License-Identifier: GPL-2.0-only
+/*
+ * For the benchmark: counts what either rpcrdma module asks of the RDMA device and of the
+ * allocators, and shows the sums in /proc/rpcrdma_meter. It needs a guest with one CPU.
+ */
+#include <linux/module.h>
+#include <linux/proc_fs.h>
+#include <linux/seq_file.h>
+#include <linux/tick.h>
+#include <rdma/ib_verbs.h>
+#include <trace/events/kmem.h>
+
+/* Where rpcrdma's code is. */
+static unsigned long text_start, text_size;
+module_param(text_start, ulong, 0);
+module_param(text_size, ulong, 0);
+
+static atomic_long_t requests, doorbells, signalled, registrations, allocations, own_allocations;
+static struct ib_device_ops real;
+
+static int count_sends(struct ib_qp *qp, const struct ib_send_wr *first,
+		       const struct ib_send_wr **bad)
+{
+	atomic_long_inc(&doorbells);
+	for (const struct ib_send_wr *request = first; request; request = request->next) {
+		atomic_long_inc(&requests);
+		atomic_long_add(!!(request->send_flags & IB_SEND_SIGNALED), &signalled);
+		atomic_long_add(request->opcode == IB_WR_REG_MR, &registrations);
+	}
+	return real.post_send(qp, first, bad);
+}
+
+static int count_receives(struct ib_qp *qp, const struct ib_recv_wr *first,
+			  const struct ib_recv_wr **bad)
+{
+	atomic_long_inc(&doorbells);
+	return real.post_recv(qp, first, bad);
+}
+
+/* The arguments that follow differ between the two tracepoints, and between kernels. */
+static void count_allocation(void *unused, unsigned long caller)
+{
+	atomic_long_inc(&allocations);
+	atomic_long_add(caller - text_start < text_size, &own_allocations);
+}
+
+static int show(struct seq_file *file, void *unused)
+{
+	u64 now_us;
+	u64 idle_us = get_cpu_idle_time_us(0, &now_us) + get_cpu_iowait_time_us(0, NULL);
+
+	seq_printf(file, "busy_us %llu\n", now_us - idle_us);
+	seq_printf(file, "requests %ld\n", atomic_long_read(&requests));
+	seq_printf(file, "doorbells %ld\n", atomic_long_read(&doorbells));
+	seq_printf(file, "signalled %ld\n", atomic_long_read(&signalled));
+	seq_printf(file, "registrations %ld\n", atomic_long_read(&registrations));
+	seq_printf(file, "allocations %ld\n", atomic_long_read(&allocations));
+	seq_printf(file, "own_allocations %ld\n", atomic_long_read(&own_allocations));
+	return 0;
+}
+
+/* The guest has one device. */
+static int add_device(struct ib_device *device)
+{
+	real = device->ops;
+	device->ops.post_send = count_sends;
+	device->ops.post_recv = count_receives;
+	return 0;
+}
+
+static void remove_device(struct ib_device *device, void *unused)
+{
+	device->ops.post_send = real.post_send;
+	device->ops.post_recv = real.post_recv;
+}
+
+static struct ib_client client = {
+	.name = KBUILD_MODNAME,
+	.add = add_device,
+	.remove = remove_device,
+};
+
+static void meter_exit(void)
+{
+	remove_proc_entry(KBUILD_MODNAME, NULL);
+	tracepoint_probe_unregister(&__tracepoint_kmalloc, count_allocation, NULL);
+	tracepoint_probe_unregister(&__tracepoint_kmem_cache_alloc, count_allocation, NULL);
+	tracepoint_synchronize_unregister();
+	ib_unregister_client(&client);
+}
+
+static int __init meter_init(void)
+{
+	int error = num_online_cpus() == 1 ? ib_register_client(&client) : -EINVAL;
+
+	if (error)
+		return error;
+	if (proc_create_single(KBUILD_MODNAME, 0444, NULL, show) &&
+	    !tracepoint_probe_register(&__tracepoint_kmalloc, count_allocation, NULL) &&
+	    !tracepoint_probe_register(&__tracepoint_kmem_cache_alloc, count_allocation, NULL))
+		return 0;
+	meter_exit();
+	return -ENOMEM;
+}
+
+module_init(meter_init);
+module_exit(meter_exit);
+
+MODULE_DESCRIPTION("Counts the work of an RPC-over-RDMA transport");
+MODULE_LICENSE("GPL");
