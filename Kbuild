@@ -22,7 +22,7 @@ include $(src)/kunit/Kbuild.include
 endif
 
 ifeq ($(RPCRDMA_METER),1)
-obj-m += selftests/meter/rpcrdma_meter.o
+obj-m += selftests/meter/rpcrdma_meter.o selftests/meter/rpcrdma_sampler.o
 endif
 
 ccflags-y := -I$(src)/include -I$(obj)/generated

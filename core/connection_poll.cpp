@@ -5,7 +5,7 @@
 namespace rpcrdma {
 namespace {
 
-// Batches in one run, after which other connections on this CPU get their turn.
+// Batches in one run, after which other connections get their turn.
 constexpr u32 poll_budget = 16;
 
 constexpr Duration tick_interval = seconds(1);

@@ -6,16 +6,9 @@
 #include <linux/sunrpc/svc.h>
 #include <linux/sunrpc/xprt.h>
 #include <linux/sysctl.h>
-#include <linux/workqueue.h>
 #include <net/net_namespace.h>
 
 #include <rpcrdma/probed.h>
-
-#if KERNEL_HAS_WQ_PERCPU
-#define COMPAT_WQ_PERCPU WQ_PERCPU
-#else
-#define COMPAT_WQ_PERCPU 0
-#endif
 
 #if KERNEL_HAS_SIZED_SYSCTL_TABLES
 #define COMPAT_SYSCTL_TABLE_END

@@ -54,14 +54,20 @@ u8 *shim_page_address(struct page *page)
 	return page_address(page);
 }
 
+/* With this bound the compiler copies by a string instruction, as copy_page() does. */
+static u32 within_page(u32 length)
+{
+	return min_t(u32, length, PAGE_SIZE);
+}
+
 void shim_page_read(struct page *page, u32 offset, u8 *to, u32 length)
 {
-	memcpy_from_page((char *)to, page, offset, length);
+	memcpy_from_page((char *)to, page, offset, within_page(length));
 }
 
 void shim_page_write(struct page *page, u32 offset, const u8 *from, u32 length)
 {
-	memcpy_to_page(page, offset, (const char *)from, length);
+	memcpy_to_page(page, offset, (const char *)from, within_page(length));
 }
 
 /* The table for a 4 MiB payload is more than a fragmented host has in one piece. */

@@ -161,15 +161,10 @@ void shim_request_fail(struct rpc_rqst *request, int error)
 void shim_request_describe(const struct rpc_rqst *request, struct shim_request *description)
 {
 	const struct rpc_cred *credential = request->rq_cred;
-	const struct rpc_task *task = request->rq_task;
 
 	describe_xdr(&request->rq_snd_buf, &description->send);
 	describe_xdr(&request->rq_rcv_buf, &description->receive);
 	description->xid = be32_to_cpu(request->rq_xid);
-	/* The Reply to a callback has no client. */
-	description->program = task->tk_client ? task->tk_client->cl_prog : 0;
-	description->version = task->tk_client ? task->tk_client->cl_vers : 0;
-	description->procedure_index = task->tk_client ? task->tk_msg.rpc_proc->p_statidx : 0;
 	description->timeout_ms = jiffies_to_msecs(request->rq_timeout);
 	description->send_pages_eligible = request->rq_snd_buf.flags & XDRBUF_WRITE;
 	description->receive_pages_eligible = request->rq_rcv_buf.flags & XDRBUF_READ;

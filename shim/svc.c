@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* The svc_xprt class, with one table of operations for listeners and one for connections. */
+#include <linux/highmem.h>
 #include <linux/module.h>
 #include <linux/sunrpc/addr.h>
 #include <linux/sunrpc/svc_xprt.h>
@@ -59,11 +60,24 @@ static int server_payload(struct svc_rqst *thread, unsigned int offset, unsigned
 	return 0;
 }
 
+/* sunrpc frees and replaces the pages before rq_next_page, since a socket might still use them. */
+static void keep_lone_reply_page(struct svc_rqst *thread)
+{
+	struct page *head = thread->rq_respages[0];
+
+	if (thread->rq_next_page != thread->rq_respages + 1 || page_count(head) != 1)
+		return;
+	if (want_init_on_alloc(GFP_KERNEL))
+		clear_highpage(head);
+	thread->rq_next_page = thread->rq_respages;
+}
+
 static int server_reply(struct svc_rqst *thread)
 {
 	void *context = thread->rq_xprt_ctxt;
 	struct shim_xdr reply;
 	struct page **end;
+	int error;
 
 	thread->rq_xprt_ctxt = NULL;
 	describe_xdr(&thread->rq_res, &reply);
@@ -75,8 +89,10 @@ static int server_reply(struct svc_rqst *thread)
 	end = reply.pages + DIV_ROUND_UP(reply.page_base + reply.page_length, PAGE_SIZE);
 	if (reply.page_length && thread->rq_next_page < end)
 		thread->rq_next_page = end;
-	return rpcrdma_server_reply(shim_svc_owner(thread->rq_xprt), context, &reply,
-				    thread->rq_auth_slack);
+	error = rpcrdma_server_reply(shim_svc_owner(thread->rq_xprt), context, &reply,
+				     thread->rq_auth_slack);
+	keep_lone_reply_page(thread);
+	return error;
 }
 
 static void release_context(struct svc_xprt *xprt, void *context)

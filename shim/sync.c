@@ -12,7 +12,6 @@
 
 #include <rpcrdma/shim/sync.h>
 
-#include "compat.h"
 #include "internal.h"
 
 static_assert(sizeof(atomic_t) == sizeof(u32));
@@ -129,11 +128,15 @@ u32 shim_random(void)
 	return get_random_u32();
 }
 
-/* The connection manager's own queues have no rescuer, so ours that waits for them has none. */
+/*
+ * Completions share their workers with rpciod, whose work they cause; a worker of a higher priority
+ * would interrupt it for each of them. The connection manager's own queues have no rescuer, so ours
+ * that waits for them has none.
+ */
 int shim_sync_init(void)
 {
 	workqueues[SHIM_WQ_COMPLETION] =
-		alloc_workqueue("rpcrdma-cq", COMPAT_WQ_PERCPU | WQ_HIGHPRI | WQ_MEM_RECLAIM, 0);
+		alloc_workqueue("rpcrdma-cq", WQ_UNBOUND | WQ_MEM_RECLAIM | WQ_SYSFS, 0);
 	if (!workqueues[SHIM_WQ_COMPLETION])
 		return -ENOMEM;
 	workqueues[SHIM_WQ_CONTROL] = alloc_workqueue("rpcrdma", WQ_UNBOUND, WQ_MAX_ACTIVE);

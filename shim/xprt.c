@@ -75,9 +75,15 @@ static void client_destroy(struct rpc_xprt *xprt)
 static int client_allocate(struct rpc_task *task)
 {
 	struct rpc_rqst *request = task->tk_rqstp;
+	const struct shim_rpc rpc = {
+		.call_size = request->rq_callsize,
+		.reply_size = request->rq_rcvsize,
+		.program = task->tk_client->cl_prog,
+		.version = task->tk_client->cl_vers,
+		.procedure_index = task->tk_msg.rpc_proc->p_statidx,
+	};
 
-	return rpcrdma_client_allocate(owner(request->rq_xprt), request, request->rq_callsize,
-				       request->rq_rcvsize);
+	return rpcrdma_client_allocate(owner(request->rq_xprt), request, &rpc);
 }
 
 /* sunrpc calls this for each of the two buffers. */

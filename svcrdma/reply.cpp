@@ -50,7 +50,8 @@ Result<> Server::reply(Request &request, const XdrBuffer &reply, bool wrapped)
 	// RFC 8166 section 8.2.2.3: what GSS has wrapped moves only as a whole.
 	if (wrapped || request.header.writes.empty())
 		request.items.clear();
-	request.items = confirm(request, reply);
+	else
+		request.items = confirm(request, reply);
 
 	const Result<ReplyPlan> plan = ReplyPlan::of(request.header, request.items, reply.length(),
 						     connection_.agreement().send_threshold);

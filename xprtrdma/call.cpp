@@ -18,8 +18,9 @@ struct Prefix {
 
 } // namespace
 
-Result<> Call::init(const Recipe &)
+Result<> Call::init(const Recipe &recipe)
 {
+	home_ = recipe.home;
 	return allocate(usual_size);
 }
 

@@ -38,20 +38,25 @@ struct Answer {
 
 class Call : public ListNode<> {
 public:
-	struct Recipe {};
+	struct Recipe {
+		Pool<Call> *home;
+	};
 
-	Result<> init(const Recipe &);
+	Result<> init(const Recipe &recipe);
 	static u32 extra_memory(const Recipe &);
 
 	// Gives the request its buffers. Returns their new size if they had to grow, and else 0.
 	Result<u32> attach(RpcRequest owner, size_t call_size, size_t reply_size);
 	static Call &of(RpcRequest request);
+	void go_home() { home_->put(*this); }
 
 	// Makes the answer what sunrpc expects to decode. Returns its length. The request must be
 	// pinned, and the memory fenced.
 	Result<u32> place_reply(const XdrBuffer &reply, u64 &bytes_copied) const;
 
-	Spill spill; // the task's own
+	// The task's own.
+	u32 largest_result = 0;
+	Spill spill;
 
 	// Under the requester's lock. It decides who may touch the rest.
 	StateMachine<call_table> machine;
@@ -70,6 +75,7 @@ public:
 private:
 	Result<> allocate(u32 size);
 
+	Pool<Call> *home_ = nullptr;
 	Array<u8> buffer_;
 };
 

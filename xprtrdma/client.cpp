@@ -180,9 +180,9 @@ void Client::on_rpc_timeout()
 	connection_.fail_and_wait({Cause::reply_timeout});
 }
 
-Result<> Client::allocate(RpcRequest request, size_t call_size, size_t reply_size)
+Result<> Client::allocate(RpcRequest request, const RpcNeeds &needs)
 {
-	return requester_.allocate(request, call_size, reply_size);
+	return requester_.allocate(request, needs);
 }
 
 // An attempt to connect that nobody waits for would only hold up an unmount.

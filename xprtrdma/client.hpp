@@ -19,7 +19,7 @@ public:
 	void close();
 	void on_rpc_timeout();
 
-	Result<> allocate(RpcRequest request, size_t call_size, size_t reply_size);
+	Result<> allocate(RpcRequest request, const RpcNeeds &needs);
 	void release(RpcRequest request);
 	Result<> send(rpc_rqst *request, bool callback_reply);
 

@@ -42,9 +42,9 @@ void rpcrdma_client_close(void *client)
 	as_client(client).close();
 }
 
-int rpcrdma_client_allocate(void *client, rpc_rqst *request, size_t call_size, size_t reply_size)
+int rpcrdma_client_allocate(void *client, rpc_rqst *request, const shim_rpc *rpc)
 {
-	return to_errno(as_client(client).allocate(RpcRequest(request), call_size, reply_size));
+	return to_errno(as_client(client).allocate(RpcRequest(request), *rpc));
 }
 
 int rpcrdma_client_prepare(rpc_rqst *request)

@@ -161,7 +161,7 @@ void Requester::settle(Call &call, bool has_task)
 	else if (has_task)
 		settled_.wake();
 	else
-		calls_.put(call);
+		call.go_home();
 }
 
 // A request that was encoded again while the connection closed may have a different layout from

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "requester.hpp"
 
+#include <rpcrdma/proto/reply_room.hpp>
+
 namespace rpcrdma::client {
 namespace {
 
@@ -24,7 +26,14 @@ Requester::Requester(const RpcTransport &transport, Connection &connection, Stat
 Result<> Requester::open(u32 slots)
 {
 	slots_ = slots;
-	return calls_.open({}, reserved_calls, 2 * slots);
+	TRY(page_hungry_calls_.open({&page_hungry_calls_}, 0, 2 * slots));
+	return calls_.open({&calls_}, reserved_calls, 2 * slots);
+}
+
+void Requester::close()
+{
+	calls_.close();
+	page_hungry_calls_.close();
 }
 
 Attempt<> Requester::prepare(u32 other_receives)
@@ -64,17 +73,20 @@ void Requester::release_resources()
 	while (Call *call = flight_.with(conclude_oldest))
 		on_fenced(*call);
 	calls_.shrink();
+	page_hungry_calls_.shrink();
 }
 
-Result<> Requester::allocate(RpcRequest request, size_t call_size, size_t reply_size)
+Result<> Requester::allocate(RpcRequest request, const RpcNeeds &needs)
 {
-	Call *call = TRY(calls_.take());
-	const Result<u32> growth = call->attach(request, call_size, reply_size);
+	const RpcProcedure procedure = {needs.program, needs.version, needs.procedure_index};
+	Call *call = TRY((reply_needs_pages(procedure) ? page_hungry_calls_ : calls_).take());
+	const Result<u32> growth = call->attach(request, needs.call_size, needs.reply_size);
 
 	if (!growth) {
-		calls_.put(*call);
+		call->go_home();
 		return growth.error();
 	}
+	call->largest_result = largest_result(procedure);
 	if (*growth != 0)
 		flight_.with([&](Flight &) { statistics_.buffer_growth += *growth; });
 	return Done{};
@@ -93,7 +105,7 @@ void Requester::release(RpcRequest request)
 		const CallState state = flight_.with(let_go);
 
 		if (state == CallState::idle)
-			return calls_.put(call);
+			return call.go_home();
 		if (state == CallState::abandoned)
 			return;
 		withdraw(call);
@@ -144,19 +156,20 @@ bool Requester::check_deadlines()
 
 Role::Usage Requester::usage()
 {
-	const PoolUsage calls = calls_.usage();
+	const u32 calls = calls_in_use();
 	Role::Usage usage = {
 		.rpcs = statistics_.calls,
 		.bytes_offered = statistics_.bytes_readable,
 		.bytes_placed = statistics_.bytes_placed,
 		.stalls = statistics_.stalls,
-		.memory = calls.memory + chunk_pools_.mappings.usage().memory,
+		.memory = calls_.usage().memory + page_hungry_calls_.usage().memory +
+			  chunk_pools_.mappings.usage().memory,
 	};
 
 	flight_.with([&](Flight &flight) {
 		usage.credits = flight.window.size();
 		usage.credits_used = flight.window.in_use();
-		usage.rpcs_waiting = max(calls.in_use, usage.credits_used) - usage.credits_used;
+		usage.rpcs_waiting = max(calls, usage.credits_used) - usage.credits_used;
 		if (const Call *oldest = flight.calls.front())
 			usage.oldest_call = oldest->sent_at;
 	});
@@ -166,6 +179,7 @@ Role::Usage Requester::usage()
 void Requester::trim_pools()
 {
 	calls_.trim();
+	page_hungry_calls_.trim();
 	chunk_pools_.mappings.trim();
 }
 

@@ -16,17 +16,17 @@ public:
 
 	// For the life of the transport.
 	Result<> open(u32 slots);
-	void close() { calls_.close(); }
+	void close();
 
 	// For the life of a connection. Other Receives are the ones set aside for callbacks.
 	Attempt<> prepare(u32 other_receives);
 	void release_resources();
 
 	// For the life of an RPC. After release() the server cannot reach its memory.
-	Result<> allocate(RpcRequest request, size_t call_size, size_t reply_size);
+	Result<> allocate(RpcRequest request, const RpcNeeds &needs);
 	static Result<> prepare_reply(RpcRequest request);
 	void release(RpcRequest request);
-	bool has_users() { return calls_.usage().in_use != 0; }
+	bool has_users() { return calls_in_use() != 0; }
 
 	// Needs a Pass. Fails with no_slot if a credit is lacking, and with no_memory if something
 	// else is that a completion will bring back. Only too_large is final. sunrpc knows what to
@@ -54,8 +54,7 @@ private:
 	enum class Match : u8 { unknown, invalid, duplicate, fence_now, fence_under_way };
 
 	Result<> marshal(Call &call, Message &message, const RequestDescription &request);
-	void account(const CallPlan &plan, const Segments &readable, const Call &call,
-		     const XdrBuffer &message);
+	void account(const CallPlan &plan, const Call &call, const XdrBuffer &message);
 
 	static Match match(Flight &flight, Receive &receive, const Header &header, Call *&found);
 	void follow_grant(Credits grant);
@@ -65,15 +64,19 @@ private:
 
 	void withdraw(Call &call);
 	CallState state_of(const Call &call);
+	u32 calls_in_use() { return calls_.usage().in_use + page_hungry_calls_.usage().in_use; }
 
 	const RpcTransport &transport_;
 	Connection &connection_;
 	Statistics &statistics_;
 	Pool<Call> calls_;
+	// These may wait long for memory, so they must not take the reserve from writeback.
+	Pool<Call> page_hungry_calls_;
 	ChunkPools chunk_pools_;
 	Locked<Flight> flight_;
 	WaitQueue settled_;
 
+	Segments readable_; // of the Call that is being sent
 	u32 slots_ = 0;
 	u32 other_receives_ = 0;
 	u32 chunk_segments_ = 0;

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // A Call's way out. sunrpc's send lock admits one sender at a time.
-#include <rpcrdma/proto/reply_room.hpp>
-
 #include "requester.hpp"
 
 namespace rpcrdma::client {
@@ -19,13 +17,11 @@ MessageShape call_shape(const RequestDescription &request)
 	return shape_of(request, request.send, request.send_pages_eligible);
 }
 
-MessageShape largest_reply(const RequestDescription &request)
+MessageShape largest_reply(const Call &call, const RequestDescription &request)
 {
 	MessageShape reply = shape_of(request, request.receive, request.receive_pages_eligible);
-	const u32 result =
-		largest_result({request.program, request.version, request.procedure_index});
 
-	reply.spill = max(result, reply.pages) - reply.pages;
+	reply.spill = max(call.largest_result, reply.pages) - reply.pages;
 	return reply;
 }
 
@@ -35,10 +31,13 @@ MessageShape largest_reply(const RequestDescription &request)
 Result<> Requester::prepare_reply(RpcRequest request)
 {
 	const RequestDescription description = request.describe();
+	Call &call = Call::of(request);
 
 	if (description.receive_pages_sparse)
 		TRY(XdrBuffer(description.receive).allocate_missing_pages());
-	return Call::of(request).spill.provide(largest_reply(description).spill);
+	if (call.largest_result == 0) [[likely]]
+		return Done{};
+	return call.spill.provide(largest_reply(call, description).spill);
 }
 
 Result<> Requester::send(RpcRequest request)
@@ -89,36 +88,35 @@ Result<> Requester::marshal(Call &call, Message &message, const RequestDescripti
 {
 	const XdrBuffer out(request.send);
 	const XdrBuffer in(request.receive);
-	const CallPlan plan = plan_call(call_shape(request), largest_reply(request),
+	const CallPlan plan = plan_call(call_shape(request), largest_reply(call, request),
 					connection_.agreement(), chunk_segments_);
-	Segments readable;
 
 	call.xid = Xid(request.xid);
 	call.reply_form = plan.reply_form;
 	call.reply_head = in.head().length;
 	call.offered.clear();
+	readable_.clear();
 	if (plan.call_form != CallForm::short_message)
 		TRY(call.exposure.offer_to_read(chunk_pools_, out, plan.readable,
-						request.send_pages_transient, readable));
+						request.send_pages_transient, readable_));
 	if (plan.reply_form != ReplyForm::short_message)
 		TRY(call.exposure.offer_to_write(chunk_pools_, in, plan.writable,
 						 call.spill.buffer(), call.offered));
 
 	XdrWriter writer = message.compose(call.xid);
-	encode_call_header(writer, call.xid, credit_request_, plan, readable, call.offered);
+	encode_call_header(writer, call.xid, credit_request_, plan, readable_, call.offered);
 	append(writer, out, plan.inline_before);
 	append(writer, out, plan.inline_after);
 	TRY(message.seal(writer));
-	account(plan, readable, call, out);
+	account(plan, call, out);
 	return Done{};
 }
 
-void Requester::account(const CallPlan &plan, const Segments &readable, const Call &call,
-			const XdrBuffer &message)
+void Requester::account(const CallPlan &plan, const Call &call, const XdrBuffer &message)
 {
 	const bool is_write_chunk = plan.reply_form == ReplyForm::write_chunk;
 
-	if (!readable.empty())
+	if (!readable_.empty())
 		connection_.trace(shim_trace_xprtrdma_chunk_read, call.xid, plan.readable.length);
 	if (!call.offered.empty())
 		connection_.trace(is_write_chunk ? shim_trace_xprtrdma_chunk_write
@@ -127,7 +125,7 @@ void Requester::account(const CallPlan &plan, const Segments &readable, const Ca
 
 	statistics_.calls++;
 	statistics_.bytes_readable += plan.readable.length;
-	statistics_.read_segments += readable.size();
+	statistics_.read_segments += readable_.size();
 	(is_write_chunk ? statistics_.write_segments : statistics_.reply_segments) +=
 		call.offered.size();
 	statistics_.bytes_offered += plan.writable.length;

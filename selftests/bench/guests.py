@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Guests on Debian's kernel, with the module at hand."""
+"""Guests with the module at hand, and with the meters if they count instructions."""
 
 import contextlib
 import tempfile
@@ -16,14 +16,15 @@ TIMING = Machine(boot_options="init_on_alloc=0")
 
 
 @contextlib.contextmanager
-def running(machine: Machine, one_guest: bool = False) -> Iterator[Pair]:
-    kernel = cache.kernel("stock")
+def running(machine: Machine, one_guest: bool = False, flavour: str = "stock") -> Iterator[Pair]:
+    kernel = cache.kernel(flavour)
     with tempfile.TemporaryDirectory(prefix="rpcrdma-bench-") as name:
-        module = kernel.module(Path(name), "rpcrdma.ko", "RPCRDMA_METER=1")
+        meters = ["RPCRDMA_METER=1"] if machine.counts_instructions else []
+        kernel.module(Path(name), "rpcrdma.ko", *meters)
         client, server = guests_in(Path(name), machine)
         with (guest_pair(kernel, server if one_guest else client, server) as pair,
               post_mortem_on_failure(pair.client, pair.server)):
-            pair.send_module(module)
-            pair.send_module(module.with_name("rpcrdma_meter.ko"))
+            for module in Path(name).glob("*.ko"):
+                pair.send_module(module)
             yield pair
             pair.on_both(check_no_warning)

@@ -1,16 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What each side does for an operation, between two guests that count instructions."""
 
-from collections.abc import Sequence
-
 from rig.host import TOOLS, Host
 from rig.pair import PAIRINGS, Pair
 
 from . import guests, work
-from .work import Work
+from .report import Report, progress
+from .work import KIB, MIB, WORKS, Work
 
-# By pairing, work, side and counter.
-Counts = dict[str, dict[str, dict[str, dict[str, float]]]]
+SIDES = ("client", "server")
+COUNTERS = {"requests": "Work requests", "doorbells": "Doorbells", "signalled": "Signalled",
+            "registrations": "Registrations", "ctxt": "Context switches",
+            "allocations": "Slab calls", "own_allocations": "By the module"}
+MIXED_ALLOWANCE = 1.03
+# What is left of the programs' own RPCs, and of pools that grow to a new peak.
+NOISE = 0.02
+
+# By pairing, work and side; then by counter.
+Counts = dict[tuple[str, Work, str], dict[str, float]]
 
 
 def _read_meter(host: Host) -> dict[str, int]:
@@ -38,15 +45,56 @@ def _per_operation(pair: Pair, one: Work) -> dict[str, dict[str, float]]:
     with work.mounted(pair, one, "3"):
         short, long = _cost(pair, one, few), _cost(pair, one, few + one.operations)
     return {side: {name: (more[name] - less[name]) / one.operations for name in more}
-            for side, less, more in zip(("client", "server"), short, long)}
+            for side, less, more in zip(SIDES, short, long)}
 
 
-def measure(works: Sequence[Work]) -> Counts:
-    results: Counts = {}
+def _measure() -> Counts:
+    counts = {}
     with guests.running(guests.COUNTING) as pair, work.data_file(pair):
         for name, pairing in PAIRINGS.items():
-            print(f"# counting each side of {name}", flush=True)
+            progress(f"counting each side of {name}")
             pair.load(pairing)
             pair.on_both(_start_meter)
-            results[name] = {one.name: _per_operation(pair, one) for one in works}
-    return results
+            for one in WORKS:
+                for side, counters in _per_operation(pair, one).items():
+                    counts[name, one, side] = counters
+    return counts
+
+
+def _report_counters(report: Report, counts: Counts) -> None:
+    rows = []
+    for one in WORKS:
+        for side in SIDES:
+            stock, ours = counts["stock/stock", one, side], counts["ours/ours", one, side]
+            rows.append([one.name, side, *(f"{abs(stock[name]):.2f} / {abs(ours[name]):.2f}"
+                                           for name in COUNTERS)])
+            report.target(ours["own_allocations"] < NOISE, f"{one.name}, {side}: no slab call")
+            if one.size == 4 * KIB:
+                report.target(abs(ours["requests"] - 1) < NOISE and ours["registrations"] == 0,
+                              f"{one.name}, {side}: one Send and no registration")
+            if one.size == MIB and side == "client":
+                report.target(abs(ours["registrations"] - 1) < NOISE,
+                              f"{one.name}: one registration")
+    report.table("Counts for each operation: stock / ours.", ["Work", "Side", *COUNTERS.values()],
+                 rows)
+
+
+def _report_mixed(report: Report, counts: Counts) -> None:
+    rows = []
+    for one in WORKS:
+        row = [one.name]
+        for side, pairing in zip(SIDES, ("ours/stock", "stock/ours")):
+            stock, ours = (counts[name, one, side]["busy_us"] for name in ("stock/stock", pairing))
+            row += [f"{stock:,.1f}", f"{ours:,.1f}", f"{stock / ours:.2f}"]
+            report.target(ours <= stock * MIXED_ALLOWANCE,
+                          f"{one.name}: our {side} beside a stock peer is at most 3% worse")
+        rows.append(row)
+    report.table("Against a stock peer: thousands of non-idle instructions on one side.",
+                 ["Work", "Stock client", "Our client", "Ratio", "Stock server", "Our server",
+                  "Ratio"], rows)
+
+
+def run(report: Report) -> None:
+    counts = _measure()
+    _report_counters(report, counts)
+    _report_mixed(report, counts)

@@ -3,12 +3,12 @@
 
 import contextlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from rig import mountstats
 from rig.errors import check
-from rig.host import TOOLS
+from rig.host import TOOLS, Job
 from rig.pair import Pair
 
 KIB, MIB = 1 << 10, 1 << 20
@@ -22,8 +22,8 @@ class Work(NamedTuple):
     depth: int
     operations: int
     # For stock's instructions divided by ours.
-    floor: float
-    goal: float
+    floor: float = 1
+    goal: float = 1
 
 
 WORKS = (
@@ -41,6 +41,11 @@ WORKS = (
 class Speed(NamedTuple):
     per_second: float
     p99_seconds: float
+
+    @property
+    def thousands_of_instructions(self) -> float:
+        """For each operation, where the clock counts them."""
+        return 1e6 / self.per_second
 
 
 @contextlib.contextmanager
@@ -69,8 +74,18 @@ def warm_up_operations(work: Work) -> int:
     return 4 * work.depth + 16
 
 
-def run(pair: Pair, work: Work, operations: int) -> Speed:
+def start(pair: Pair, work: Work, operations: int, points: Sequence[str] = ()) -> Job:
+    """Transfers take several mount points in turn."""
     # An open file could get a delegation, and then needs no GETATTR.
-    path = pair.mount_point if work.action == "getattr" else f"{pair.mount_point}/{FILE}"
-    return Speed(*json.loads(pair.client.run(
-        f"{TOOLS}/measure.py {path} {work.action} {work.size} {work.depth} {operations}", 1800)))
+    paths = ":".join(point if work.action == "getattr" else f"{point}/{FILE}"
+                     for point in points or [pair.mount_point])
+    return pair.client.start(
+        f"{TOOLS}/measure.py {paths} {work.action} {work.size} {work.depth} {operations}")
+
+
+def finish(job: Job) -> Speed:
+    return Speed(*json.loads(job.wait(1800)))
+
+
+def run(pair: Pair, work: Work, operations: int, points: Sequence[str] = ()) -> Speed:
+    return finish(start(pair, work, operations, points))

@@ -16,7 +16,8 @@ module_param(text_start, ulong, 0);
 module_param(text_size, ulong, 0);
 
 static atomic_long_t requests, doorbells, signalled, registrations, allocations, own_allocations;
-static struct ib_device_ops real;
+static typeof(&ib_post_send) real_post_send;
+static typeof(&ib_post_recv) real_post_recv;
 
 static int count_sends(struct ib_qp *qp, const struct ib_send_wr *first,
 		       const struct ib_send_wr **bad)
@@ -27,14 +28,14 @@ static int count_sends(struct ib_qp *qp, const struct ib_send_wr *first,
 		atomic_long_add(!!(request->send_flags & IB_SEND_SIGNALED), &signalled);
 		atomic_long_add(request->opcode == IB_WR_REG_MR, &registrations);
 	}
-	return real.post_send(qp, first, bad);
+	return real_post_send(qp, first, bad);
 }
 
 static int count_receives(struct ib_qp *qp, const struct ib_recv_wr *first,
 			  const struct ib_recv_wr **bad)
 {
 	atomic_long_inc(&doorbells);
-	return real.post_recv(qp, first, bad);
+	return real_post_recv(qp, first, bad);
 }
 
 /* The arguments that follow differ between the two tracepoints, and between kernels. */
@@ -62,7 +63,8 @@ static int show(struct seq_file *file, void *unused)
 /* The guest has one device. */
 static int add_device(struct ib_device *device)
 {
-	real = device->ops;
+	real_post_send = device->ops.post_send;
+	real_post_recv = device->ops.post_recv;
 	device->ops.post_send = count_sends;
 	device->ops.post_recv = count_receives;
 	return 0;
@@ -70,8 +72,8 @@ static int add_device(struct ib_device *device)
 
 static void remove_device(struct ib_device *device, void *unused)
 {
-	device->ops.post_send = real.post_send;
-	device->ops.post_recv = real.post_recv;
+	device->ops.post_send = real_post_send;
+	device->ops.post_recv = real_post_recv;
 }
 
 static struct ib_client client = {

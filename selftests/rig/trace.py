@@ -34,12 +34,15 @@ class Trace:
 
 
 @contextlib.contextmanager
-def tracing(host: Host, *events: str) -> Iterator[Trace]:
-    """Events are named as system/event."""
+def tracing(host: Host, *events: str, only: str = "") -> Iterator[Trace]:
+    """Events are named as system/event. only is a filter, in the kernel's syntax."""
     host.run(f"""
         mkdir {_INSTANCE}
         # Recording task names would patch the running scheduler: see guest-init.sh.
         echo norecord-cmd >{_INSTANCE}/trace_options
-        for event in {' '.join(events)}; do echo 1 >{_INSTANCE}/events/$event/enable; done""")
+        for event in {' '.join(events)}; do
+            echo '{only or 0}' >{_INSTANCE}/events/$event/filter
+            echo 1 >{_INSTANCE}/events/$event/enable
+        done""")
     yield Trace(host)
     host.run(f"rmdir {_INSTANCE}")

@@ -74,6 +74,8 @@ Coder::Coder(Exchange &exchange, bool is_plain) : exchange_(exchange)
 	flags_.receive_pages_eligible = reply_room_ != 0 && !one_in(4);
 	flags_.receive_pages_sparse =
 		reply_room_ != 0 && !flags_.receive_pages_eligible && one_in(2);
+	if (flags_.receive_pages_sparse)
+		program = 100227; // NFSv3's GETACL
 }
 
 void Coder::underestimate()
@@ -87,11 +89,10 @@ void Coder::underestimate()
 		return;
 	}
 	// For these the transport makes room itself.
-	flags_.program = 100003;
-	flags_.version = 4;
-	flags_.procedure_index = length > 64 * KiB
-					 ? LAYOUT_NFS4_GETACL
-					 : one_of({LAYOUT_NFS4_GETXATTR, LAYOUT_NFS4_LISTXATTRS});
+	program = 100003;
+	version = 4;
+	index = length > 64 * KiB ? LAYOUT_NFS4_GETACL
+				  : one_of({LAYOUT_NFS4_GETXATTR, LAYOUT_NFS4_LISTXATTRS});
 	flags_.receive_pages_eligible = false;
 }
 

@@ -24,6 +24,9 @@ public:
 	u32 xid = 0;
 	u32 call_size = 0;
 	u32 reply_size = 0;
+	u32 program = 0;
+	u32 version = 0;
+	u32 index = 0;
 };
 
 } // namespace sim

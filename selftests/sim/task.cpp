@@ -168,11 +168,11 @@ bool rpc_task::needs_retransmit() const
 
 void rpc_task::call_allocate()
 {
-	const u32 call_size = procedure->call_size;
-	const u32 reply_size = procedure->reply_size;
-	const int error = xprt->is_sender ? rpcrdma_sender_allocate(request, call_size, reply_size)
-					  : rpcrdma_client_allocate(xprt->owner, request, call_size,
-								    reply_size);
+	const shim_rpc rpc = {procedure->call_size, procedure->reply_size, procedure->program,
+			      procedure->version, procedure->index};
+	const int error = xprt->is_sender
+				  ? rpcrdma_sender_allocate(request, rpc.call_size, rpc.reply_size)
+				  : rpcrdma_client_allocate(xprt->owner, request, &rpc);
 
 	if (error == 0)
 		action_ = &rpc_task::call_encode;

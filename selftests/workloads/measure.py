@@ -1,6 +1,9 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0-only
-"""measure.py FILE read|write|getattr SIZE DEPTH COUNT: prints the rate and the p99 latency."""
+"""measure.py FILE read|write|getattr SIZE DEPTH COUNT: prints the rate and the p99 latency.
+
+Transfers can take several files in turn, as FILE:FILE.
+"""
 
 import json
 import os
@@ -25,7 +28,7 @@ def transfers(path: str, action: str, size: int, depth: int, count: int) -> tupl
         ["fio", "--name=work", f"--filename={path}", f"--rw={action}", f"--bs={size}",
          f"--iodepth={depth}", f"--io_size={size * count}", "--direct=1", "--ioengine=libaio",
          "--fallocate=none", "--invalidate=0", "--clocksource=clock_gettime", "--disk_util=0",
-         "--output-format=json"], stdout=subprocess.PIPE, text=True, check=True).stdout
+         "--file_service_type=roundrobin", "--output-format=json"], stdout=subprocess.PIPE, text=True, check=True).stdout
     result = json.loads(report[report.index("{"):])["jobs"][0][action]
     if result["total_ios"] != count:
         sys.exit(f"fio did {result['total_ios']} operations, not {count}")

@@ -57,8 +57,7 @@ public:
 			if (stock.in_use >= stock.limit)
 				return Errno::no_memory;
 			stock.peak = max(stock.peak, ++stock.in_use);
-			stock.idle_count -= stock.idle.empty() ? 0 : 1;
-			return stock.idle.pop_front();
+			return stock.pop_idle();
 		});
 		if (found && *found)
 			return found;
@@ -120,15 +119,22 @@ private:
 		u32 limit = 0;
 		u32 object_size = 0;
 		u64 ever_made = 0;
+
+		T *pop_idle()
+		{
+			T *item = idle.pop_front();
+
+			idle_count -= item ? 1 : 0;
+			return item;
+		}
 	};
 
 	static T *take_idle(Stock &stock)
 	{
-		if (stock.idle.empty())
-			return nullptr;
-		stock.idle_count--;
-		stock.in_use++;
-		return stock.idle.pop_front();
+		T *item = stock.pop_idle();
+
+		stock.in_use += item ? 1 : 0;
+		return item;
 	}
 
 	// The new object already counts as in use.
@@ -147,12 +153,10 @@ private:
 
 	void free_beyond(u32 wanted)
 	{
-		const auto take_surplus = [wanted](Stock &stock) -> T * {
-			if (stock.idle.empty() ||
-			    stock.idle_count + stock.in_use <= max(wanted, stock.reserve))
-				return nullptr;
-			stock.idle_count--;
-			return stock.idle.pop_front();
+		const auto take_surplus = [wanted](Stock &stock) {
+			const u32 objects = stock.idle_count + stock.in_use;
+
+			return objects > max(wanted, stock.reserve) ? stock.pop_idle() : nullptr;
 		};
 
 		while (T *item = stock_.with(take_surplus))

@@ -9,6 +9,7 @@
 
 namespace rpcrdma {
 
+using RpcNeeds = shim_rpc;
 using RequestDescription = shim_request;
 using RequestStorage = Opaque<rpc_rqst, LAYOUT_REQUEST_SIZE>;
 

@@ -18,26 +18,34 @@ struct RpcProcedure {
 	constexpr bool operator==(const RpcProcedure &) const = default;
 };
 
+// XATTR_SIZE_MAX and XATTR_LIST_MAX. The shortest name takes 7 bytes there, and 8 in XDR.
+inline constexpr u32 xattr_limit = 64 * KiB;
+
+struct UnderestimatedResult {
+	RpcProcedure procedure;
+	u32 largest;
+};
+
+inline constexpr UnderestimatedResult underestimated_results[] = {
+	{{nfs::program, 4, LAYOUT_NFS4_GETXATTR}, xattr_limit},
+	{{nfs::program, 4, LAYOUT_NFS4_LISTXATTRS}, (xattr_limit / 7 + 1) * 8},
+	{{nfs::program, 4, LAYOUT_NFS4_GETACL}, 1 * MiB}, // bounded only by the largest Reply
+};
+
 // The most bytes that the procedure can return in the pages of its Reply; 0 if NFS knows that.
 constexpr u32 largest_result(const RpcProcedure &procedure)
 {
-	// XATTR_SIZE_MAX and XATTR_LIST_MAX. The shortest name takes 7 bytes there, and 8 in XDR.
-	constexpr u32 xattr_limit = 64 * KiB;
-	constexpr struct {
-		RpcProcedure procedure;
-		u32 result;
-	} table[] = {
-		{{nfs::program, 4, LAYOUT_NFS4_GETXATTR}, xattr_limit},
-		{{nfs::program, 4, LAYOUT_NFS4_LISTXATTRS}, (xattr_limit / 7 + 1) * 8},
-		{{nfs::program, 4, LAYOUT_NFS4_GETACL},
-		 1 * MiB}, // bounded only by the largest Reply
-	};
-
-	for (const auto &row : table) {
+	for (const UnderestimatedResult &row : underestimated_results) {
 		if (row.procedure == procedure)
-			return row.result;
+			return row.largest;
 	}
 	return 0;
+}
+
+// NFSv3's GETACL knows its size, but leaves the pages to the transport too.
+constexpr bool reply_needs_pages(const RpcProcedure &procedure)
+{
+	return procedure.program == nfs::acl_program || largest_result(procedure) != 0;
 }
 
 } // namespace rpcrdma

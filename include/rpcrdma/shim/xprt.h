@@ -29,14 +29,20 @@ struct shim_xprt_counters {
 	u64 backlog_sum;
 };
 
+/* An RPC that has no buffers yet. */
+struct shim_rpc {
+	size_t call_size;
+	size_t reply_size;
+	u32 program;
+	u32 version;
+	u32 procedure_index;		/* for statistics; not the number on the wire */
+};
+
 /* An encoded request. */
 struct shim_request {
 	struct shim_xdr send;
 	struct shim_xdr receive;
 	u32 xid;
-	u32 program;
-	u32 version;
-	u32 procedure_index;		/* for statistics; not the number on the wire */
 	u32 timeout_ms;
 	bool send_pages_eligible;	/* they hold one item that may be placed directly */
 	bool receive_pages_eligible;
@@ -106,8 +112,7 @@ void rpcrdma_client_destroy(void *client);
 /* A task that wants_reason acts on why a connect failed; any other just tries again. */
 void rpcrdma_client_connect(void *client, struct rpc_task *task, bool wants_reason);
 void rpcrdma_client_close(void *client);
-int rpcrdma_client_allocate(void *client, struct rpc_rqst *request, size_t call_size,
-			    size_t reply_size);
+int rpcrdma_client_allocate(void *client, struct rpc_rqst *request, const struct shim_rpc *rpc);
 /* After each encoding, and before the request is queued. sunrpc retries after -ENOMEM. */
 int rpcrdma_client_prepare(struct rpc_rqst *request);
 void rpcrdma_client_release(void *client, struct rpc_rqst *request);
