@@ -54,7 +54,8 @@ FULL = [
     Row("stock", "ours/stock", "3", "posix_acls"),
     *(Row("stock", pairing, version, "scenarios")
       for pairing in OUR_PAIRINGS for version in VERSIONS),
-    Row("debug", "ours/ours", "4.2", "scenarios kerberos xattrs swap iwarp injected_disconnects"),
+    Row("debug", "ours/ours", "4.2", "scenarios kerberos xattrs swap iwarp injected_disconnects "
+        "pnfs"),
     Row("debug", "ours/ours", "3", "scenarios conformance readers device_removal no_memory"),
     Row("debug", "ours/stock", "4.1", "sweep delegation iwarp"),
     Row("debug", "stock/ours", "4.1", "sweep delegation iwarp"),

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """A server and a mount, each in a network namespace, which is deleted afterwards."""
 
-from rig import cache
 from rig.errors import check, wait_until
 from rig.pair import EXPORT_OPTIONS, RDMA_PORT
 from rig.record import RECORD, parse
@@ -10,8 +9,13 @@ VERSIONS = ("4.2",)
 # Both namespaces are on the client's host.
 PAIRINGS = ("ours/ours",)
 ADDRESSES = {"inner_server": "198.51.100.1", "inner_client": "198.51.100.2"}
-# Before this series, soft-RoCE sends packets in the first namespace only.
-MOVES_DATA = cache.SERIES not in ("6.1", "6.12")
+MOUNT = (f"mount -t nfs -o rdma,port={RDMA_PORT},vers=4.2,retry=0 "
+         f"{ADDRESSES['inner_server']}:/ /mnt")
+
+
+def moves_data(case):
+    """In these series, soft-RoCE sends packets in the first namespace only."""
+    return case.series not in ("6.1", "6.12")
 
 
 def inside(case, namespace, commands):
@@ -28,14 +32,21 @@ def start_server(case):
         echo Y >/proc/fs/nfsd/v4_end_grace || true""")
 
 
+def add_devices(case):
+    """A silent server must not give ENETUNREACH, which would fail hard mounts in a namespace."""
+    inside(case, "inner_client", "rdma link add rxe_inner_client type rxe netdev inner_client")
+    error = inside(case, "inner_client", f"if {MOUNT} 2>&1; then exit 1; fi")
+    check("No route to host" in error, f"the mount of a server without a device said: {error}")
+    inside(case, "inner_server", "rdma link add rxe_inner_server type rxe netdev inner_server")
+
+
 def use_mount(case):
-    mount = (f"mount -t nfs -o rdma,port={RDMA_PORT},vers=4.2,retry=0 "
-             f"{ADDRESSES['inner_server']}:/ /mnt")
-    if MOVES_DATA:
-        inside(case, "inner_client", f"{mount}; cp /mnt/file /mnt/copy; umount /mnt")
+    if moves_data(case):
+        add_devices(case)
+        inside(case, "inner_client", f"{MOUNT}; cp /mnt/file /mnt/copy; umount /mnt")
         case.client.run("cmp /srv/inner/file /srv/inner/copy")
     else:
-        inside(case, "inner_client", f"if {mount}; then exit 1; fi")
+        inside(case, "inner_client", f"if {MOUNT}; then exit 1; fi")
     return parse(inside(case, "inner_client", f"cat {RECORD}/events"))
 
 
@@ -47,15 +58,14 @@ def run(case):
                "peer name inner_client netns inner_client")
     case.random_file(client, "/srv/inner/file", 300_001)
     for name, address in ADDRESSES.items():
-        inside(case, name, f"""
-            ip link set lo up; ip address add {address}/24 dev {name}; ip link set {name} up
-            {f'rdma link add rxe_{name} type rxe netdev {name}' if MOVES_DATA else ''}""")
+        inside(case, name,
+               f"ip link set lo up; ip address add {address}/24 dev {name}; ip link set {name} up")
 
     start_server(case)
     listeners = parse(inside(case, "inner_server", f"cat {RECORD}/connections"))
     check([line["state"] for line in listeners] == ["listening"] * 2, f"inside: {listeners}")
     events = use_mount(case)
-    check(events and events[0]["event"] == ("connected" if MOVES_DATA else "connect_failed"),
+    check(("connected" if moves_data(case) else "connect_failed") in [e["event"] for e in events],
           f"the mount's namespace has the events {events}")
     outside = client.run(f"cat {RECORD}/connections {RECORD}/events")
     check("198.51.100." not in outside and "listen" not in outside, f"outside: {outside}")
