@@ -8,7 +8,7 @@ KERNELS := 6.1 6.12 7.3
 export KERNEL ?= 6.12
 
 .PHONY: module clean demo shell test test-full kunit lint format help rig-packages test-packages
-.PHONY: matrix soak coverage mutants
+.PHONY: matrix soak coverage mutants test-hosts
 
 module:
 	@test -f "$(KDIR)/Makefile" || { \
@@ -35,6 +35,14 @@ test: test-packages
 
 test-full: test-packages
 	@selftests/run full
+
+host-options = --client '$(CLIENT)' --server '$(SERVER)' --export '$(EXPORT)' --mount '$(MOUNT)' \
+	$(if $(ADDRESS),--server-address '$(ADDRESS)') $(if $(MODULE),--module '$(MODULE)') \
+	$(if $(SSH_CONFIG),--ssh-config '$(SSH_CONFIG)') $(if $(filter 1,$(DISRUPTIVE)),--disruptive)
+test-hosts:
+	$(foreach name,CLIENT SERVER EXPORT MOUNT,$(if $($(name)),,$(error $(name)= is missing; see 'make help')))
+	$(if $(filter-out 0 1,$(DISRUPTIVE)),$(error DISRUPTIVE must be 0 or 1))
+	@selftests/hosts $(host-options) $(ARGS)
 
 matrix: test-packages
 	@failed=; for series in $(KERNELS); do \
@@ -66,6 +74,8 @@ help:
 	@echo 'make test              lint, build checks, KUnit and a subset of the scenarios'
 	@echo 'make test-full         the same with every scenario, NFS version and pairing'
 	@echo 'make test KERNEL=6.1   the same on another series of Linux: $(KERNELS)'
+	@echo 'make test-hosts CLIENT=root@a SERVER=root@b EXPORT=/srv/x MOUNT=/mnt/x [DISRUPTIVE=1]'
+	@echo '                       the interoperability scenarios on two hosts of yours, over ssh'
 	@echo 'make matrix            build checks and interoperability scenarios on each series'
 	@echo 'make soak [STAGES=..]  hours of faults; goes on where it stopped. The stages:'
 	@echo '                       simulator coverage mutants fuzz stock debug'

@@ -6,7 +6,7 @@ from peer import nfs3, private_data
 from peer.client_bench import SOURCE, run_client_tests
 from peer.private_data import SMALLEST, Offer
 from rig import mountstats
-from rig.case import SCRATCH, SYSCTLS
+from rig.case import GUEST_SCRATCH, SYSCTLS
 from rig.errors import check
 
 VERSIONS = ("3",)
@@ -89,7 +89,7 @@ def test_room_for_the_pad(client):
 
 def test_nfs4_port(client):
     """Of the real server, with rpcbind stopped."""
-    case, directory = client.case, f"{SCRATCH}/default"
+    case, directory = client.case, f"{GUEST_SCRATCH}/default"
     case.server.run("kill -STOP $(pidof rpcbind)")
     try:
         case.client.run(f"mkdir {directory}; mount -t nfs -o rdma,vers=4.1,retry=0 "

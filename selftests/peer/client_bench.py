@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rig import mountstats
-from rig.case import SCRATCH, Case
+from rig.case import GUEST_SCRATCH, Case
 from rig.errors import Skip, check
 from rig.ktap import Tally
 
@@ -20,7 +20,7 @@ from .verbs import Peer
 from .xdr import words
 
 PORT = 20050
-MOUNT_POINT = f"{SCRATCH}/mount"
+MOUNT_POINT = f"{GUEST_SCRATCH}/mount"
 SOURCE = os.urandom(40_003)
 LINK_TARGET = os.urandom(501).hex().encode()[1:]
 LISTING = [f"{'n' * 199}{number}" for number in range(10, 50)]

@@ -8,12 +8,14 @@ from typing import NamedTuple
 
 from . import cache, mountstats
 from .errors import check, wait_until
-from .host import Host, Job
+from .host import TEMPORARY, Host, Job
 from .ktap import diagnostic
 from .pair import Pair, Pairing
 
 SYSCTLS = "/proc/sys/sunrpc"
-SCRATCH = "/tmp/rpcrdma-scenario"
+SCRATCH = f"{TEMPORARY}/rpcrdma-scenario"
+# The same in a guest, for where no shell expands it.
+GUEST_SCRATCH = "/tmp/rpcrdma-scenario"
 # The sysfs directories of the client's transports.
 TRANSPORTS = "/sys/kernel/sunrpc/xprt-switches/*/xprt-*-rdma"
 FORMS = ("short", "full")

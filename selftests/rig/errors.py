@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable
 from typing import NoReturn
 
+ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
 
 class Failure(Exception):
     """A check or a step failed; the message and its notes are all that the reader needs."""
@@ -33,7 +35,7 @@ def wait_until(condition: Callable[[], object], what: str, timeout: float = 60) 
 
 def run_command(main: Callable[[], int]) -> NoReturn:
     """Runs a command's main function so that it cleans up on a signal, and fails in one line."""
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in ENDING_SIGNALS:
         signal.signal(number, lambda received, _: sys.exit(128 + received))
     try:
         sys.exit(main())

@@ -10,7 +10,9 @@ from pathlib import Path
 
 from .errors import Failure, check
 
-TOOLS = "/tmp/rpcrdma-tests"
+# For the shell to expand: on a host that is not our guest, each run has its own TMPDIR.
+TEMPORARY = "${TMPDIR:-/tmp}"
+TOOLS = f"{TEMPORARY}/rpcrdma-tests"
 TIMEOUT = 120
 
 
@@ -83,6 +85,9 @@ class Host:
         self.run(f"mkdir -p {to}; tar -x --touch --no-same-owner -C {to}",
                  stdin=archive.getvalue())
 
+    def kernel_log(self) -> list[str]:
+        """The lines that the tests answer for."""
+        return self.run("dmesg").splitlines()
+
     def post_mortem(self) -> str:
-        """The end of the kernel log, with the blocked tasks."""
-        return self.run("echo w >/proc/sysrq-trigger; dmesg | tail -n 300", timeout=30)
+        return "\n".join(self.kernel_log()[-300:])

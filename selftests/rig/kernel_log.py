@@ -13,8 +13,8 @@ _WARNING = re.compile(r"WARNING:|BUG:|UBSAN:|INFO: (task|rcu)|Oops|Call Trace:|c
 
 
 def check_no_warning(host: Host) -> None:
-    """Looks at the whole log: a guest is never used again once it has warned."""
-    warnings = [line for line in host.run("dmesg").splitlines() if _WARNING.search(line)]
+    """Looks at a guest's whole log: it is never used again once it has warned."""
+    warnings = [line for line in host.kernel_log() if _WARNING.search(line)]
     check(not warnings, "\n".join([f"the kernel of {host.name} warned:", *warnings[:10]]))
 
 

@@ -46,6 +46,8 @@ def loaded_module(host: Host) -> str:
 class Pair:
     export = "/srv/export"
     mount_point = "/mnt"
+    # Whether load() can have our module.
+    has_our_module = True
 
     def __init__(self, client: Host, server: Host) -> None:
         self.client = client
@@ -94,14 +96,17 @@ class Pair:
     def stop_nfsd(self) -> None:
         self.server.run("rpc.nfsd 0")
 
+    def path_to_mount(self, version: str) -> str:
+        return self.export
+
     def mount_command(self, version: str, options: str = "", server: str = "",
                       point: str = "") -> str:
         """Later options overrule earlier ones."""
         # Without retry=0 a refusal takes two minutes. NFSv3 locks would need rpc.statd.
         always = f"rdma,port={RDMA_PORT},vers={version},retry=0"
         every = filter(None, (always, "nolock" if version == "3" else "", options))
-        return (f"mount -t nfs -o {','.join(every)} "
-                f"{server or self.server.address}:{self.export} {point or self.mount_point}")
+        source = f"{server or self.server.address}:{self.path_to_mount(version)}"
+        return f"mount -t nfs -o {','.join(every)} {source} {point or self.mount_point}"
 
     def mount(self, version: str, options: str = "", server: str = "") -> None:
         self.client.run(self.mount_command(version, options, server))

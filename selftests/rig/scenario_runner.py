@@ -18,6 +18,8 @@ from .pair import PAIRINGS, VERSIONS, Pair, Pairing, guest_pair, guests_in
 
 # Directories of selftests/.
 GROUPS = ("scenarios", "faults", "features", "diagnoses", "conformance")
+# The other groups name the guests' interfaces, devices and addresses, and change them.
+PORTABLE_GROUP = "scenarios"
 
 
 class Scenario(NamedTuple):
@@ -33,6 +35,10 @@ class Scenario(NamedTuple):
     machine: Machine
     # It leaves the guests unfit for another.
     spends_guests: bool
+    # Others who use the hosts could notice it. True unless it says otherwise.
+    disruptive: bool
+    # Why it can run only under QEMU, if so.
+    needs_guests: str
 
     def applies_to(self, setting: Setting) -> bool:
         return (setting.version in self.versions and setting.flavour in self.kernels
@@ -41,11 +47,13 @@ class Scenario(NamedTuple):
 
 def _import_scenario(group: str, name: str) -> Scenario:
     module = importlib.import_module(f"{group}.{name}")
+    needs_guests = "" if group == PORTABLE_GROUP else "it assumes their soft-RoCE and their network"
     return Scenario(name, group, module.run, getattr(module, "VERSIONS", VERSIONS),
                     getattr(module, "KERNELS", cache.FLAVOURS),
                     getattr(module, "PAIRINGS", tuple(PAIRINGS)),
                     getattr(module, "NEEDS_KNOBS", False), getattr(module, "MACHINE", Machine()),
-                    getattr(module, "SPENDS_GUESTS", False))
+                    getattr(module, "SPENDS_GUESTS", False), getattr(module, "DISRUPTIVE", True),
+                    getattr(module, "NEEDS_GUESTS", needs_guests))
 
 
 def scenarios() -> dict[str, Scenario]:

@@ -8,7 +8,9 @@ from collections.abc import Iterator
 from .errors import check
 from .host import Host
 
-_INSTANCE = "/sys/kernel/tracing/instances/rpcrdma-tests"
+INSTANCES = "/sys/kernel/tracing/instances"
+# It ends as the run's own TMPDIR does, if there is one.
+INSTANCE = INSTANCES + "/rpcrdma-tests${TMPDIR##*.}"
 
 
 def field(text: str, name: str) -> str:
@@ -24,7 +26,7 @@ class Trace:
 
     def events(self) -> list[tuple[str, str]]:
         """The name and the text of each event so far, in order."""
-        text = self._host.run(f"cat {_INSTANCE}/trace")
+        text = self._host.run(f"cat {INSTANCE}/trace")
         kept = re.search(r"entries-written: (\d+)/(\d+)", text)
         check(kept and kept[1] == kept[2], f"the trace buffer of {self._host.name} overflowed")
         return re.findall(r"\d+\.\d+: (\w+): (.*)", text)
@@ -37,9 +39,9 @@ class Trace:
 def tracing(host: Host, *events: str) -> Iterator[Trace]:
     """Events are named as system/event."""
     host.run(f"""
-        mkdir {_INSTANCE}
+        mkdir {INSTANCE}
         # Recording task names would patch the running scheduler: see guest-init.sh.
-        echo norecord-cmd >{_INSTANCE}/trace_options
-        for event in {' '.join(events)}; do echo 1 >{_INSTANCE}/events/$event/enable; done""")
+        echo norecord-cmd >{INSTANCE}/trace_options
+        for event in {' '.join(events)}; do echo 1 >{INSTANCE}/events/$event/enable; done""")
     yield Trace(host)
-    host.run(f"rmdir {_INSTANCE}")
+    host.run(f"rmdir {INSTANCE}")

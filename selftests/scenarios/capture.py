@@ -2,9 +2,9 @@
 """tshark, an independent decoder, finds every form of message and none malformed."""
 
 from rig.capture import packets
-from rig.errors import Skip, check
-from rig.guest import Guest
+from rig.errors import check
 
+NEEDS_GUESTS = "QEMU captures the packets"
 # Display filters, each of which must match.
 EXPECTED = {
     "connection request": "infiniband.cm.req",
@@ -18,8 +18,6 @@ FORBIDDEN = "_ws.malformed || rpcordma.version != 1 || rpcordma.msg_type > 1"
 
 
 def run(case):
-    if not isinstance(case.server, Guest):
-        raise Skip("only the link between two guests can be captured")
     case.server.run(f"""
         cd {case.on_server}; mkdir listing; seq -f listing/%0200g 100 | xargs touch
         ln -s $(printf %04001d 0) link""")

@@ -5,6 +5,7 @@ from rig.case import pause
 from rig.errors import check, wait_until
 from rig.trace import tracing
 
+DISRUPTIVE = False
 VERSIONS = ("4.0", "4.1", "4.2")
 FILES = 32
 # More than the backchannel has slots, so that they are used again. It is less than FILES
@@ -13,12 +14,14 @@ FEWEST_DELEGATIONS = 17
 
 
 def state_event(case):
-    return "nfsd_cb_state" if case.series == "6.1" else "nfsd_cb_new_state"
+    """It has been renamed since Linux 6.1."""
+    events = case.server.run("ls /sys/kernel/tracing/events/nfsd").split()
+    return "nfsd_cb_new_state" if "nfsd_cb_new_state" in events else "nfsd_cb_state"
 
 
 def check_callback_path(case, trace):
-    wait_until(lambda: any("state=UP" in text for text in trace.find(state_event(case))),
-               "the callback path")
+    event = state_event(case)
+    wait_until(lambda: any("state=UP" in text for text in trace.find(event)), "the callback path")
     protocol = "tcp" if case.version == "4.0" else "rdma"
     setups = trace.find("nfsd_cb_setup")
     check(setups and all(f"proto={protocol} " in text for text in setups),

@@ -6,6 +6,7 @@ import json
 from rig.errors import check
 from rig.trace import field, tracing
 
+DISRUPTIVE = False
 DEPTH = 64
 # From NFSv4.1 on, the slots that nfsd gives a session run out before the transport's credits.
 SESSION_SLOTS = 30

@@ -3,6 +3,7 @@
 
 from rig.errors import check
 
+DISRUPTIVE = False
 # Unlike ls and find, this never looks a name up.
 LIST = "python3 -c 'import os; [print(entry.inode(), entry.name) for entry in os.scandir()]'"
 

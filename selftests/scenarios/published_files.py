@@ -4,6 +4,7 @@
 from rig.case import SYSCTLS
 from rig.errors import Skip, check
 
+DISRUPTIVE = False
 PROC = "/proc/net/rpcrdma"
 CLIENT_SYSCTLS = """slot_table_entries max_inline_read max_inline_write traffic_class
     inline_write_padding memreg_strategy pad_optimize""".split()

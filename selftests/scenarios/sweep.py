@@ -5,6 +5,7 @@ from rig.case import SYSCTLS
 from rig.errors import check
 from rig.extents import MIB, PAGE, around, lay_out, transfer
 
+DISRUPTIVE = False
 # The transport header and the RPC and NFS headers fit in this much.
 HEADER_ROOM = 400
 

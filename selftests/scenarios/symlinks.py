@@ -5,8 +5,9 @@ import json
 import random
 import string
 
-from rig.errors import check
+from rig.errors import Skip, check
 
+DISRUPTIVE = False
 LONGEST = 4095
 MAKE = "import json, os, sys; [os.symlink(t, n) for n, t in json.load(sys.stdin).items()]"
 
@@ -24,6 +25,10 @@ def check_links(host, directory, targets):
 
 
 def run(case):
+    probe = f"ln -s {'x' * LONGEST} {case.on_server}/probe 2>&1 || true"
+    # As on XFS.
+    if "File name too long" in case.server.run(probe):
+        raise Skip(f"the exported file system cannot hold a link of {LONGEST} bytes")
     # The last range spans the point at which a Call outgrows an inline threshold of 4096.
     lengths = {*range(1, 5), *range(1021, 1026), *range(LONGEST - 4, LONGEST + 1),
                *range(3600, LONGEST, 61 if case.short else 13)}

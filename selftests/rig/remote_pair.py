@@ -1,0 +1,113 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""A pair of the user's hosts: what may be done to them, and how to undo it."""
+
+from pathlib import Path, PurePosixPath
+
+from .case import SYSCTLS
+from .errors import check, wait_until
+from .host import Host
+from .pair import RDMA_PORT, VERSIONS, Pair, Pairing
+from .remote_host import RemoteHost
+from .trace import INSTANCE
+
+NFSD = "/proc/fs/nfsd"
+
+
+def _sysctls(host: Host) -> set[str]:
+    """As path:value. Loading the module resets them."""
+    return set(host.run(f"grep -H '' {SYSCTLS}/rdma_* {SYSCTLS}/svc_rdma/max_*").split())
+
+
+class RemotePair(Pair):
+    """Its export is the run's own directory, so a mount shows none of the user's files."""
+
+    client: RemoteHost
+    server: RemoteHost
+    has_our_module = False
+
+    def __init__(self, client: RemoteHost, server: RemoteHost, export: str, nfs4_root: str,
+                 mount_point: str, disruptive: bool) -> None:
+        super().__init__(client, server)
+        self.export = export
+        self.mount_point = mount_point
+        self.disruptive = disruptive
+        self._nfs4_root = nfs4_root
+        self.first_pairing = self.pairing()
+        self._first_sysctls = self.on_both(_sysctls)
+        self._first_threads = server.number(f"cat {NFSD}/threads")
+        self._first_nfsd = self._nfsd_settings()
+        self._nfsd_was_stopped = False
+        offered = server.run(f"cat {NFSD}/versions").split()
+        # NFSv4.0 is listed only if it is off.
+        self.versions = [version for version in VERSIONS
+                         if f"+{version[0]}" in offered and f"-{version}" not in offered]
+
+    def _nfsd_settings(self) -> list[str]:
+        return sorted(self.server.run(f"cd {NFSD}; cat threads versions portlist").splitlines())
+
+    def path_to_mount(self, version: str) -> str:
+        if version == "3":
+            return self.export
+        return f"/{PurePosixPath(self.export).relative_to(self._nfs4_root)}"
+
+    def send_module(self, module: Path) -> None:
+        super().send_module(module)
+        self.has_our_module |= module.name == "rpcrdma.ko"
+
+    def load(self, pairing: Pairing) -> None:
+        check(self.has_our_module or "ours" not in (*pairing, *self.first_pairing),
+              "swapping modules needs the file of ours: give MODULE= or --module")
+        super().load(pairing)
+
+    def stop_nfsd(self) -> None:
+        check(self.disruptive, "stopping nfsd needs DISRUPTIVE=1 or --disruptive")
+        self._nfsd_was_stopped = True
+        super().stop_nfsd()
+
+    def start_nfsd(self, max_block_size: int = 0) -> None:
+        """As the server's nfs.conf says, and with the threads that it had."""
+        check(self._nfsd_was_stopped and not max_block_size, "the user's nfsd keeps its settings")
+        self.server.run(f"rpc.nfsd --rdma={RDMA_PORT} {self._first_threads}")
+
+    def end_grace(self) -> None:
+        """Leaves it to run out, since other clients may have state to reclaim."""
+
+    def wait_for_grace(self) -> None:
+        ended = f"! grep N {NFSD}/v4_end_grace /proc/fs/lockd/nlm_end_grace"
+        wait_until(lambda: self.server.succeeds(ended), "the server's grace period to end", 300)
+
+    def restore(self) -> None:
+        """Undoes whatever a test has left, wherever it stopped, apart from its files."""
+        for host in (self.client, self.server):
+            host.kill_our_processes()
+        if self.disruptive:
+            self.server.run("pidof rpc.mountd | xargs -r kill -CONT")
+        if self._nfsd_was_stopped:
+            self._revive_nfsd()
+        self._unmount_ours()
+        self.on_both(lambda host: host.run(f"[ ! -d {INSTANCE} ] || rmdir {INSTANCE}"))
+        if self._nfsd_was_stopped:
+            self._restore_modules()
+            now = self._nfsd_settings()
+            check(now == self._first_nfsd, f"nfsd had {self._first_nfsd}, but by its nfs.conf it "
+                                           f"now has {now}; restart it as you usually do")
+            self._nfsd_was_stopped = False
+
+    def _revive_nfsd(self) -> None:
+        # Without a module it would load the stock one. Nothing is mounted in that case.
+        if self.pairing().server != "none" and not self.server.number(f"cat {NFSD}/threads"):
+            self.start_nfsd()
+
+    def _unmount_ours(self) -> None:
+        ours = (f"[[ $(findmnt -no SOURCE --mountpoint {self.mount_point} | tail -n 1) == "
+                f"*/{PurePosixPath(self.export).name} ]]")
+        # The I/O of a killed process keeps the mount busy for a moment.
+        wait_until(lambda: self.client.succeeds(f"! {ours} || umount {self.mount_point}"),
+                   f"{self.mount_point} on the client to be free to unmount")
+
+    def _restore_modules(self) -> None:
+        if self.pairing() != self.first_pairing:
+            self.load(self.first_pairing)
+        for host, first in zip((self.client, self.server), self._first_sysctls):
+            for path, value in (line.split(":") for line in first - _sysctls(host)):
+                host.run(f"echo {value} >{path}")
