@@ -52,7 +52,7 @@ def remote_pair(args: argparse.Namespace) -> Iterator[RemotePair]:
         pair = _checked_pair(client, server, args, name)
         directories = ((server, pair.export), (server, server.temporary),
                        (client, client.temporary))
-        with _finally(pair.restore, *(partial(_remove, *each) for each in directories)):
+        with _finally(*pair.restoring_steps(), *(partial(_remove, *each) for each in directories)):
             for host, directory in directories:
                 check(host.succeeds(f"mkdir -m 700 {directory}"),
                       f"cannot make {directory} on the {host.name}")

@@ -11,6 +11,7 @@ from pathlib import Path
 from .errors import Failure, check, wait_until
 from .guest import DIES_WITH_US
 from .host import Host
+from .trace import INSTANCE
 
 # ssh takes the first value of an option, so the user's come between these two.
 _FIXED = ["-o", "BatchMode=yes", "-o", "ControlPersist=no"]
@@ -50,6 +51,9 @@ class RemoteHost(Host):
         find = f"grep -lszxF TMPDIR={self.temporary} /proc/[0-9]*/environ | cut -d/ -f3"
         script = f"while ours=$({find}); [[ $ours ]]; do kill -KILL $ours; sleep 0.1; done"
         self.run(f"exec env -u TMPDIR bash --norc -c {shlex.quote(script)}")
+
+    def end_our_trace(self) -> None:
+        self.run(f"[ ! -d {INSTANCE} ] || rmdir {INSTANCE}")
 
 
 @contextlib.contextmanager

@@ -1,21 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """A pair of the user's hosts: what may be done to them, and how to undo it."""
 
+from collections.abc import Callable
 from pathlib import Path, PurePosixPath
 
 from .case import SYSCTLS
 from .errors import check, wait_until
 from .host import Host
-from .pair import RDMA_PORT, VERSIONS, Pair, Pairing
+from .pair import RDMA_PORT, VERSIONS, Pair, Pairing, loaded_module
 from .remote_host import RemoteHost
-from .trace import INSTANCE
 
 NFSD = "/proc/fs/nfsd"
 
 
 def _sysctls(host: Host) -> set[str]:
-    """As path:value. Loading the module resets them."""
-    return set(host.run(f"grep -H '' {SYSCTLS}/rdma_* {SYSCTLS}/svc_rdma/max_*").split())
+    """As path:value. Loading the module resets them. Stock may be built without some."""
+    return set(host.run(f"grep -sH '' {SYSCTLS}/{{rdma_*,svc_rdma/max_*}} || true").split())
 
 
 class RemotePair(Pair):
@@ -76,26 +76,18 @@ class RemotePair(Pair):
         ended = f"! grep N {NFSD}/v4_end_grace /proc/fs/lockd/nlm_end_grace"
         wait_until(lambda: self.server.succeeds(ended), "the server's grace period to end", 300)
 
-    def restore(self) -> None:
-        """Undoes whatever a test has left, wherever it stopped, apart from its files."""
-        for host in (self.client, self.server):
-            host.kill_our_processes()
+    def restoring_steps(self) -> list[Callable[[], None]]:
+        """In this order they undo what a test has left, wherever it stopped, but for its files."""
+        hosts = self.client, self.server
+        return [*(host.kill_our_processes for host in hosts), self._revive_server,
+                self._unmount_ours, *(host.end_our_trace for host in hosts), self._restore_settings]
+
+    def _revive_server(self) -> None:
         if self.disruptive:
             self.server.run("pidof rpc.mountd | xargs -r kill -CONT")
-        if self._nfsd_was_stopped:
-            self._revive_nfsd()
-        self._unmount_ours()
-        self.on_both(lambda host: host.run(f"[ ! -d {INSTANCE} ] || rmdir {INSTANCE}"))
-        if self._nfsd_was_stopped:
-            self._restore_modules()
-            now = self._nfsd_settings()
-            check(now == self._first_nfsd, f"nfsd had {self._first_nfsd}, but by its nfs.conf it "
-                                           f"now has {now}; restart it as you usually do")
-            self._nfsd_was_stopped = False
-
-    def _revive_nfsd(self) -> None:
-        # Without a module it would load the stock one. Nothing is mounted in that case.
-        if self.pairing().server != "none" and not self.server.number(f"cat {NFSD}/threads"):
+        # Without a module nfsd would load the stock one. Nothing is mounted in that case.
+        if (self._nfsd_was_stopped and loaded_module(self.server) != "none"
+                and not self.server.number(f"cat {NFSD}/threads")):
             self.start_nfsd()
 
     def _unmount_ours(self) -> None:
@@ -105,9 +97,15 @@ class RemotePair(Pair):
         wait_until(lambda: self.client.succeeds(f"! {ours} || umount {self.mount_point}"),
                    f"{self.mount_point} on the client to be free to unmount")
 
-    def _restore_modules(self) -> None:
+    def _restore_settings(self) -> None:
+        if not self._nfsd_was_stopped:
+            return
         if self.pairing() != self.first_pairing:
             self.load(self.first_pairing)
         for host, first in zip((self.client, self.server), self._first_sysctls):
             for path, value in (line.split(":") for line in first - _sysctls(host)):
                 host.run(f"echo {value} >{path}")
+        now = self._nfsd_settings()
+        check(now == self._first_nfsd, f"nfsd had {self._first_nfsd}, but by its nfs.conf it now "
+                                       f"has {now}; restart it as you usually do")
+        self._nfsd_was_stopped = False

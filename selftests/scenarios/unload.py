@@ -14,7 +14,8 @@ def resources(host):
 
 
 def check_pinned(host):
-    check("[rpcrdma]" in resources(host).values(), f"{host.name} shows no RDMA object of the module")
+    check("[rpcrdma]" in resources(host).values(),
+          f"{host.name} shows no RDMA object of the module")
     refusal = host.run("rmmod rpcrdma 2>&1 || true")
     check("in use" in refusal, f"rmmod on {host.name} was not refused: {refusal}")
 
