@@ -56,7 +56,10 @@ def _parser() -> argparse.ArgumentParser:
                          metavar="SECONDS", help="time between samples (default: 1)")
     command.add_argument("-n", "--count", type=_bounded(int, 1, 1e9), help="stop after so many")
     command = add("doctor", doctor.run, "the faults on the path to a server, and their cures")
-    command.add_argument("server", nargs="?", help="default: those that are mounted over RDMA")
+    scope = command.add_mutually_exclusive_group()
+    scope.add_argument("server", nargs="?", help="default: those that are mounted over RDMA")
+    scope.add_argument("--module", action="store_true",
+                       help="check only that the installed module is loaded, or can be")
     command.add_argument("-p", "--port", type=_bounded(int, 1, 65535), default=RDMA_PORT,
                          help=f"the server's RDMA port (default: {RDMA_PORT})")
     add("metrics", metrics.run, "counters in the Prometheus text format")

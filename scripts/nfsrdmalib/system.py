@@ -3,6 +3,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -43,3 +44,14 @@ def ask_iproute2(program: str, *arguments: str) -> list[dict[str, Any]]:
         return list(json.loads(ask(program, "-j", *arguments) or "[]"))
     except ValueError as error:
         raise Unavailable(f"'{program} -j' did not print JSON") from error
+
+
+def modinfo(name: str) -> dict[str, str]:
+    """Of the file that modprobe would load, and empty if there is none. Only first lines."""
+    try:
+        text = ask("modinfo", name)
+    except Unavailable as reason:
+        if "not found" not in str(reason):
+            raise
+        return {}
+    return dict(re.findall(r"^(\w+): *(.*)", text, re.MULTILINE))

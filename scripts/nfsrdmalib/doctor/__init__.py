@@ -54,7 +54,8 @@ def _examine(server: Optional[str], port: int) -> Iterator[tuple[str, Finding]]:
 
 def run(args: argparse.Namespace) -> Exit:
     findings = []
-    for name, finding in _examine(args.server, args.port):
+    checks = _attempt("module", module.check) if args.module else _examine(args.server, args.port)
+    for name, finding in checks:
         findings.append({"check": name, **finding._asdict()})
         if not args.json:
             level = finding.level.upper() if finding.level == "fault" else finding.level
