@@ -2,7 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
 # Replaces the loaded rpcrdma module with the given file, or with the kernel's own ("stock").
-# Nothing is installed: a reboot brings the stock module back.
+# Nothing is installed: a reboot undoes it.
 
 set -eu
 PATH=$PATH:/usr/sbin:/sbin
@@ -31,13 +31,14 @@ unload() {
 }
 
 [ $# -eq 1 ] || die "usage: swap-module.sh PATH/rpcrdma.ko | stock"
-[ "$1" = stock ] || check_file "$1"
+if [ "$1" = stock ]; then
+	# By its path, since modprobe prefers an installed module of ours.
+	set -- "/lib/modules/$(uname -r)"/kernel/net/sunrpc/xprtrdma/rpcrdma.ko*
+	[ -f "$1" ] || die "this kernel has no rpcrdma module of its own"
+fi
+check_file "$1"
 [ "$(id -u)" -eq 0 ] || die "run this as root"
 
 [ ! -d /sys/module/rpcrdma ] || unload
-if [ "$1" = stock ]; then
-	modprobe rpcrdma
-else
-	modinfo -F depends "$1" | tr , ' ' | xargs -r modprobe -a
-	insmod "$1"
-fi
+modinfo -F depends "$1" | tr , ' ' | xargs -r modprobe -a
+insmod "$1"
