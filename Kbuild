@@ -29,6 +29,15 @@ ccflags-y := -I$(src)/include -I$(obj)/generated
 CFLAGS_shim/trace.o := -I$(src)/shim
 ldflags-y := -T $(src)/scripts/fold-sections.lds
 
+# A vendor's RDMA stack, whose headers and symbol versions must outrank the kernel's.
+ifneq ($(RDMA_DIR),)
+$(foreach file,include/rdma/ib_verbs.h Module.symvers,$(if $(filter /%,$(wildcard $(RDMA_DIR)/$(file))),,\
+	$(error RDMA_DIR must be the absolute path of a directory that has $(file))))
+LINUXINCLUDE := -I$(RDMA_DIR)/include -I$(RDMA_DIR)/include/uapi $(LINUXINCLUDE) \
+	$(addprefix -include ,$(wildcard $(RDMA_DIR)/include/linux/compat-2.6.h))
+KBUILD_EXTRA_SYMBOLS += $(RDMA_DIR)/Module.symvers
+endif
+
 ifeq ($(RPCRDMA_KNOBS),1)
 rpcrdma-y += selftests/knobs/knobs.o
 ldflags-y += --wrap=shim_cm_device_limits --wrap=shim_qp_post_send \
