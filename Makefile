@@ -9,6 +9,7 @@ export KERNEL ?= 6.12
 
 .PHONY: module clean demo shell test test-full kunit lint format help rig-packages test-packages
 .PHONY: matrix soak coverage mutants
+.PHONY: deb deb-packages install uninstall test-install
 
 module:
 	@test -f "$(KDIR)/Makefile" || { \
@@ -24,6 +25,12 @@ clean:
 	@find . -name .git -prune -o -type f \( -false $(products:%=-o -name '%') \) -exec rm {} +
 	@rm -rf generated .tmp_*
 
+deb: deb-packages
+	@packaging/build-debs.sh dist
+
+install uninstall:
+	@packaging/install.sh $@
+
 demo: rig-packages
 	@selftests/demo
 
@@ -35,6 +42,9 @@ test: test-packages
 
 test-full: test-packages
 	@selftests/run full
+
+test-install: test-packages
+	@selftests/test-install
 
 matrix: test-packages
 	@failed=; for series in $(KERNELS); do \
@@ -55,17 +65,21 @@ kunit lint: test-packages
 format: test-packages
 	@scripts/lint.sh format
 
-rig-packages test-packages:
+deb-packages rig-packages test-packages:
 	@scripts/install-packages.sh $(@:-packages=)
 
 help:
 	@echo 'make [KDIR=<headers>]  build rpcrdma.ko, by default for the running kernel'
 	@echo 'make clean             remove what that built'
+	@echo 'make deb               build the Debian packages into dist/'
+	@echo 'sudo make install      install the module, through DKMS, and nfsrdma without a package'
+	@echo 'sudo make uninstall    remove them again'
 	@echo 'make demo              copy files over NFS/RDMA between two QEMU guests'
 	@echo 'make shell             the same guests, with a prompt'
 	@echo 'make test              lint, build checks, KUnit and a subset of the scenarios'
 	@echo 'make test-full         the same with every scenario, NFS version and pairing'
 	@echo 'make test KERNEL=6.1   the same on another series of Linux: $(KERNELS)'
+	@echo 'make test-install      install, upgrade the kernel and uninstall in fresh Debian guests'
 	@echo 'make matrix            build checks and interoperability scenarios on each series'
 	@echo 'make soak [STAGES=..]  hours of faults; goes on where it stopped. The stages:'
 	@echo '                       simulator coverage mutants fuzz stock debug'

@@ -1,11 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 #
-# Installs what the build machine lacks: "rig" to boot guests, "test" for all that tests need too.
+# Installs what the build machine lacks: "deb" to build the packages, "rig" to boot guests, "test"
+# for all that tests need too.
 
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
 
+deb=(build-essential debhelper dh-dkms)
 rig=(make gcc g++ libc6-dev libelf1 pahole rsync python3 kmod xz-utils cpio busybox-static
 	e2fsprogs genext2fs mmdebstrap qemu-system-x86 openssh-client socat)
 # With these mmdebstrap needs no root: user namespaces if they are allowed, or else fakechroot.
@@ -14,14 +16,14 @@ debug_kernel=(bc bison flex libelf-dev libssl-dev perl)
 peer=(librdmacm-dev libibverbs-dev)
 simulator=(clang-19 libclang-rt-19-dev llvm-19)
 cross_compiler=(g++-aarch64-linux-gnu)
-peer=(librdmacm-dev libibverbs-dev)
-checkers=(git clang-format-19 clang-tidy-19 shellcheck flake8 mypy tshark)
+checkers=(git clang-format-19 clang-tidy-19 shellcheck flake8 mypy tshark lintian)
 
 case ${1:-} in
+deb) wanted=("${deb[@]}") ;;
 rig) wanted=("${rig[@]}") ;;
 test) wanted=("${rig[@]}" "${debug_kernel[@]}" "${peer[@]}" "${simulator[@]}" "${cross_compiler[@]}"
-	"${peer[@]}" "${checkers[@]}") ;;
-*) die "usage: install-packages.sh rig|test" ;;
+	"${deb[@]}" "${checkers[@]}") ;;
+*) die "usage: install-packages.sh deb|rig|test" ;;
 esac
 
 missing=()
@@ -31,7 +33,10 @@ for package in "${wanted[@]}"; do
 done
 
 # shellcheck source=/dev/null
-if [[ $(. /etc/os-release && echo "$ID ${VERSION_ID:-} $(uname -m)") != 'debian 12 x86_64' ]]; then
+if [[ $1 == deb ]]; then
+	((${#missing[@]} > 0)) || exit 0
+	command -v apt-get >/dev/null || die "the packages need Debian or its like; try 'make install'"
+elif [[ $(. /etc/os-release && echo "$ID ${VERSION_ID:-} $(uname -m)") != 'debian 12 x86_64' ]]; then
 	die "the rig is made from Debian 12's packages: run this on Debian 12 for x86-64," \
 		"or in a container of it. Missing here, by their Debian names: ${missing[*]:-none}"
 fi

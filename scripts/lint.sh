@@ -74,6 +74,13 @@ checkpatch() {
 		--root="$kernel/build" --quiet --terse --show-types --no-summary --file
 }
 
+packages() {
+	scratch=$(mktemp -d)
+	trap 'rm -r "$scratch"' EXIT
+	with_progress "Building the packages" "$scratch/log" packaging/build-debs.sh "$scratch"
+	lintian --display-info --pedantic --fail-on error,warning,info,pedantic "$scratch"/*.deb
+}
+
 git rev-parse --git-dir >/dev/null || die "lint needs a git checkout, to tell sources from products"
 case ${1:-} in
 format) cxx | xargs -r clang-format-19 -i ;;
@@ -82,7 +89,9 @@ clang-format) cxx | xargs -r clang-format-19 --dry-run --Werror 2>&1 ;;
 clang-tidy) clang_tidy ;;
 checkpatch) checkpatch ;;
 shellcheck) sources '\.sh$' 'sh$' | xargs -r shellcheck --external-sources ;;
+lintian) packages ;;
+versions) scripts/check-versions.sh ;;
 flake8) python | xargs -r /usr/bin/python3 -m flake8 ;;
 mypy) python | xargs -r /usr/bin/python3 -m mypy --cache-dir="$CACHE/mypy" ;;
-*) die "usage: lint.sh format|spdx|clang-format|clang-tidy|checkpatch|shellcheck|flake8|mypy [PATH...]" ;;
+*) die "usage: lint.sh format|spdx|clang-format|clang-tidy|checkpatch|shellcheck|flake8|mypy|lintian|versions [PATH...]" ;;
 esac

@@ -8,7 +8,8 @@ from . import cache
 from .errors import check
 from .ktap import Test, diagnostic
 
-LINTERS = ("spdx", "clang-format", "clang-tidy", "checkpatch", "shellcheck", "flake8", "mypy")
+LINTERS = ("spdx", "clang-format", "clang-tidy", "checkpatch", "shellcheck", "flake8", "mypy",
+           "lintian", "versions")
 FUZZ_TARGETS = ("call", "reply", "private_data")
 
 

@@ -1,0 +1,26 @@
+# shellcheck shell=sh disable=SC2034 # the scripts that source this file read its variables
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# Shared by the scripts here, which run in the checkout or in its copy under /usr/src.
+
+set -eu
+umask 022
+PATH=$PATH:/usr/sbin:/sbin
+
+TOP=$(cd "$(dirname "$0")/.." && pwd)
+if [ -e "$TOP/dkms.conf" ]; then
+	settings=$TOP/dkms.conf
+else
+	settings=$TOP/packaging/dkms.conf
+fi
+VERSION=$(sed -n 's/^PACKAGE_VERSION="\(.*\)"$/\1/p' "$settings")
+SOURCE=/usr/src/rpcrdma-$VERSION
+
+tell() {
+	echo "rpcrdma: $*" | fold -s -w 100 >&2
+}
+
+fail() {
+	echo "error: $*" >&2
+	exit 1
+}

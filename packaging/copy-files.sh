@@ -1,0 +1,48 @@
+#!/bin/sh
+# SPDX-License-Identifier: GPL-2.0-only
+#
+# copy-files.sh module ROOT: the module's sources for DKMS, and the hooks for new kernels.
+# copy-files.sh command PREFIX: nfsrdma, its manual page and its completion.
+
+# shellcheck source=packaging/common.sh
+. "${0%/*}/common.sh"
+
+# copy_tree DESTINATION PATH...: without build products, and whatever the checkout's umask was.
+copy_tree() {
+	destination=$1
+	shift
+	mkdir -p "$destination"
+	tar -c -f "$archive" --exclude-from="$TOP/.gitignore" --exclude=__pycache__ \
+		--mode=u+rw,go=rX "$@"
+	tar -x -f "$archive" --no-same-owner -C "$destination"
+}
+
+copy_module() {
+	copy_tree "$1$SOURCE" -C "$TOP" Kbuild include core xprtrdma svcrdma shim \
+		scripts/check-kernel.sh scripts/check-cxx-objects.sh scripts/fold-sections.lds \
+		packaging/common.sh packaging/build-for-kernels.sh packaging/after-removal.sh
+	install -m 644 "$TOP/packaging/dkms.conf" "$1$SOURCE/"
+	# A kernel and its headers come in either order.
+	for hooks in "$1/etc/kernel/postinst.d" "$1/etc/kernel/header_postinst.d"; do
+		mkdir -p "$hooks"
+		sed "s|@SOURCE@|$SOURCE|" "$TOP/packaging/kernel-hook.in" >"$hooks/dkms-rpcrdma"
+		chmod 755 "$hooks/dkms-rpcrdma"
+	done
+}
+
+copy_command() {
+	copy_tree "$1/share/nfsrdma" -C "$TOP/scripts" nfsrdma nfsrdmalib
+	mkdir -p "$1/bin"
+	ln -sfn ../share/nfsrdma/nfsrdma "$1/bin/nfsrdma"
+	install -D -m 644 "$TOP/scripts/nfsrdma.8" "$1/share/man/man8/nfsrdma.8"
+	install -D -m 644 "$TOP/scripts/nfsrdma-completion.sh" \
+		"$1/share/bash-completion/completions/nfsrdma"
+}
+
+archive=$(mktemp)
+trap 'rm -f "$archive"' EXIT
+case $#:${1:-} in
+2:module) copy_module "$2" ;;
+2:command) copy_command "$2" ;;
+*) fail "usage: copy-files.sh module ROOT | command PREFIX" ;;
+esac
