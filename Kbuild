@@ -31,11 +31,17 @@ ldflags-y := -T $(src)/scripts/fold-sections.lds
 
 # A vendor's RDMA stack, whose headers and symbol versions must outrank the kernel's.
 ifneq ($(RDMA_DIR),)
-$(foreach file,include/rdma/ib_verbs.h Module.symvers,$(if $(filter /%,$(wildcard $(RDMA_DIR)/$(file))),,\
-	$(error RDMA_DIR must be the absolute path of a directory that has $(file))))
-LINUXINCLUDE := -I$(RDMA_DIR)/include -I$(RDMA_DIR)/include/uapi $(LINUXINCLUDE) \
-	$(addprefix -include ,$(wildcard $(RDMA_DIR)/include/linux/compat-2.6.h))
-KBUILD_EXTRA_SYMBOLS += $(RDMA_DIR)/Module.symvers
+ifneq ($(words $(filter /%,$(wildcard $(RDMA_DIR)/include/rdma $(RDMA_DIR)/Module.symvers))),2)
+$(error error: RDMA_DIR must be an absolute path with include/rdma and Module.symvers in it)
+endif
+LINUXINCLUDE := $(addprefix -I,$(RDMA_DIR)/include $(wildcard $(RDMA_DIR)/include/uapi)) \
+	$(LINUXINCLUDE) $(addprefix -include ,$(wildcard $(RDMA_DIR)/include/linux/compat-2.6.h))
+# modpost refuses a symbol that comes twice from one path, so the vendor's modules get another.
+always-y += generated/vendor.symvers
+KBUILD_EXTRA_SYMBOLS += $(obj)/generated/vendor.symvers
+filechk_vendor = sed 's|\t|\tvendor/|2' $(RDMA_DIR)/Module.symvers
+$(obj)/generated/vendor.symvers: FORCE
+	$(call filechk,vendor)
 endif
 
 ifeq ($(RPCRDMA_KNOBS),1)
