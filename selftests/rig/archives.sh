@@ -1,10 +1,22 @@
 # shellcheck shell=bash
 # SPDX-License-Identifier: GPL-2.0-only
 #
-# Packages of other Debian releases and architectures, from the mirror that the host's apt uses.
-# Follows scripts/lib.sh.
+# Debian's packages, also of other releases and architectures, from the mirror that the host's
+# apt uses. Follows scripts/lib.sh.
 
 KEYRING=/usr/share/keyrings/debian-archive-keyring.gpg
+
+# The Debian archives that the host itself uses.
+host_sources() {
+	# shellcheck disable=SC2016 # apt expands these
+	apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) main' \
+		'Origin: Debian' 'Component: main' 'Identifier: Packages' | sort -u
+}
+
+# What another apt needs to reach them.
+host_apt_options() {
+	apt-config dump Acquire | grep -E 'Proxy|Check-' || echo 'quiet "0"'
+}
 
 # mirror_sources SUITE...
 mirror_sources() {

@@ -30,6 +30,16 @@ def rootfs() -> Path:
     return _make("rootfs.sh")
 
 
+@functools.cache
+def debian_disk() -> Path:
+    return _make("../install/image.sh")
+
+
+@functools.cache
+def firmware() -> Path:
+    return _make("../install/firmware.sh")
+
+
 def promtool() -> Path:
     return _make("promtool.sh")
 

@@ -58,22 +58,26 @@ class Guest(Host):
                 DIES_WITH_US + command, cwd=self.directory, stdin=subprocess.PIPE, stdout=log,
                 stderr=log, pass_fds=[s.fileno() for s in sockets], start_new_session=True))
 
-    def power_on(self, kernel: cache.Kernel, link: socket.socket) -> None:
+    def _boot_arguments(self, kernel: cache.Kernel) -> list[str]:
         boot, machine = kernel.boot_files(), self._machine
         options = ("console=ttyS0 quiet panic=-1 oops=panic sysrq_always_enabled log_buf_len=4M "
                    "printk.devkmsg=on no_timer_check tsc=reliable mitigations=off maxcpus=1 "
                    f"rig_name={self.name} rig_address={self.address} {machine.boot_options}")
+        return ["-no-reboot",
+                "-kernel", str(kernel.image), "-initrd", f"{boot}/initramfs", "-append", options,
+                "-drive", f"file={cache.rootfs()},format=raw,if=virtio,snapshot=on",
+                "-drive", f"file={boot}/modules.img,format=raw,if=virtio,readonly=on"]
+
+    def power_on(self, kernel: cache.Kernel, link: socket.socket) -> None:
+        machine = self._machine
         mac = "52:54:" + socket.inet_aton(self.address).hex(":")
         self._monitor, monitor = socket.socketpair()
         with monitor:
             self._spawn([
-                "qemu-system-x86_64", "-nodefaults", "-display", "none", "-no-reboot",
+                "qemu-system-x86_64", "-nodefaults", "-display", "none",
                 *_accelerator(machine), "-m", str(machine.memory_mib),
                 # Without ACPI, as on the debug kernel, only one CPU of each socket is found.
-                "-smp", f"{machine.cpus},sockets={machine.cpus}",
-                "-kernel", str(kernel.image), "-initrd", f"{boot}/initramfs", "-append", options,
-                "-drive", f"file={cache.rootfs()},format=raw,if=virtio,snapshot=on",
-                "-drive", f"file={boot}/modules.img,format=raw,if=virtio,readonly=on",
+                "-smp", f"{machine.cpus},sockets={machine.cpus}", *self._boot_arguments(kernel),
                 "-chardev", "stdio,id=console,mux=on,signal=off", "-serial", "chardev:console",
                 "-chardev", f"socket,id=monitor,fd={monitor.fileno()}",
                 "-mon", "monitor,mode=control",
@@ -85,6 +89,9 @@ class Guest(Host):
         self._monitor.settimeout(60)
         self._replies = self._monitor.makefile()
         self._tell_qemu("qmp_capabilities")
+        self._start_ssh()
+
+    def _start_ssh(self) -> None:
         self._spawn([
             "ssh", "-F", "/dev/null", "-N", "-M", "-S", f"./{self.name}.ssh",
             "-o", f"ProxyCommand=socat - UNIX-CONNECT:{self.name}.port",

@@ -5,6 +5,8 @@
 
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/../../scripts/lib.sh"
+# shellcheck source=selftests/rig/archives.sh
+. "$TOP/selftests/rig/archives.sh"
 
 packages=nfs-kernel-server,nfs-common,rpcbind,rdma-core,rdmacm-utils,iproute2,kmod,mount,procps
 packages+=,openssh-server,python3,fio,less,bonnie++,dbench,tcc,libc6-dev,make,ibverbs-utils
@@ -12,17 +14,10 @@ packages+=,krb5-kdc,krb5-admin-server,krb5-user,acl,attr,nfs4-acl-tools,util-lin
 packages+=,ibverbs-providers
 image=$CACHE/rootfs-$(echo "$packages" | fingerprint).img
 
-# The Debian archives that the host itself uses.
-sources() {
-	# shellcheck disable=SC2016 # apt expands these
-	apt-get indextargets --format 'deb $(REPO_URI) $(RELEASE) main' \
-		'Origin: Debian' 'Component: main' 'Identifier: Packages' | sort -u
-}
-
 build() {
 	# shellcheck disable=SC2016 # mmdebstrap passes the root directory to its hooks
-	sources | mmdebstrap --verbose --variant=essential --format=ext2 --include="$packages" \
-		--aptopt="$(apt-config dump Acquire | grep -E 'Proxy|Check-' || echo 'quiet "0"')" \
+	host_sources | mmdebstrap --verbose --variant=essential --format=ext2 --include="$packages" \
+		--aptopt="$(host_apt_options)" \
 		--dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/man/*' \
 		--dpkgopt='path-exclude=/usr/share/locale/*' \
 		--customize-hook='chroot "$1" passwd --delete root' \

@@ -18,7 +18,7 @@ build() {
 	mkdir "$dir.part"
 	mirror_sources "$suite" |
 		mmdebstrap --verbose --variant=essential --format=tar --include="$packages" \
-			--aptopt="$(apt-config dump Acquire | grep -E 'Proxy|Check-' || echo 'quiet "0"')" \
+			--aptopt="$(host_apt_options)" \
 			--dpkgopt='path-exclude=/usr/share/doc/*' \
 			--dpkgopt='path-exclude=/usr/share/man/*' \
 			--dpkgopt='path-exclude=/usr/share/locale/*' "$suite" - - |

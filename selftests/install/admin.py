@@ -1,0 +1,173 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""The user of a fresh Debian host, which is both client and server of a peer that runs stock."""
+
+import base64
+import contextlib
+import re
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from rig import cache, mountstats
+from rig.errors import check
+from rig.host import Host
+from rig.kernel_log import check_no_warning
+from rig.ktap import diagnostic
+from rig.pair import Pair, loaded_module
+
+from .debian_guest import DebianGuest
+
+MANUAL = cache.TOP / "Documentation/install.md"
+# Long enough to compile the module under emulation, on a busy machine.
+TIMEOUT = 3600
+COMPILER_CACHE = cache.DIRECTORY / "install-ccache.tar"
+INSTALLED_FILES = ("find /etc/kernel /usr/src /usr/local /usr/bin /usr/share /var/lib/dkms "
+                   "/lib/modules/*/ -maxdepth 4 -name kernel -path '/lib/*' -prune "
+                   "-o '(' -name '*rpcrdma*' -o -name '*nfsrdma*' ')' -print")
+
+
+def version() -> str:
+    found = re.search(r'MODULE_VERSION\("(.+)"\)', (cache.TOP / "shim/module.c").read_text())
+    assert found
+    return found[1]
+
+
+def check_says(output: str, *parts: str) -> None:
+    text = " ".join(output.split())
+    check(all(part in text for part in parts), f"wanted {parts} in:\n{output}")
+
+
+class Admin:
+    def __init__(self, host: DebianGuest, peer: Host) -> None:
+        self.host = host
+        self.peer = peer
+        self.transcript = host.directory / "transcript"
+
+    def types(self, command: str, status: int = 0, stdin: str = "") -> str:
+        """In the clone, without root. Returns both outputs."""
+        script = shlex.quote(f"cd rpcrdma 2>/dev/null; {command}")
+        printed = self.host.run(f"runuser -l admin -c {script} 2>&1 && echo :0 || echo :$?",
+                                TIMEOUT, stdin.encode())
+        output, _, actual = printed.rpartition(":")
+        with self.transcript.open("a") as file:
+            print(f"$ {command}\n{output}", file=file)
+        check(int(actual) == status, f"{command}\ngave status {actual}{output[-6000:]}")
+        return output
+
+    def follows_manual(self, *commands: str, status: int = 0, stdin: str = "") -> str:
+        for command in commands:
+            check(f"    {command}" in MANUAL.read_text(), f"the manual does not say: {command}")
+        return "".join(self.types(command, status, stdin) for command in commands)
+
+    def clones(self, repository: Path) -> None:
+        self.host.send(repository, to="/srv/git")
+        self.host.run("chown -R admin /srv/git")
+        self.types(f"git clone file:///srv/git/{repository.name} rpcrdma")
+        self.follows_manual("sudo apt update", "sudo apt install make linux-headers-amd64")
+
+    def sets_up_nfs(self) -> None:
+        self.follows_manual(
+            "sudo nfsconf --set nfsd rdma y",
+            "sudo nfsconf --set nfsd rdma-port 20049",
+            "sudo install -d -m 1777 /srv/export",
+            "echo '/srv/export 192.0.2.0/24(rw,no_subtree_check)' | sudo tee -a /etc/exports",
+            "sudo systemctl restart nfs-server",
+            "echo 'server:/srv/export /mnt nfs rdma,port=20049 0 0' | sudo tee -a /etc/fstab",
+            "sudo mount /mnt")
+
+    def unloads(self) -> None:
+        self.follows_manual("sudo umount /mnt", "sudo systemctl stop nfs-server",
+                            "sudo rmmod rpcrdma")
+        self.check_loaded("none")
+
+    def switches(self) -> None:
+        self.unloads()
+        self.follows_manual("sudo systemctl start nfs-server", "sudo mount /mnt")
+
+    def reboots(self, series: str, mok_password: str = "") -> None:
+        check_no_warning(self.host)
+        self.host.reboot(mok_password)
+        check(self.release().startswith(f"{series}."), f"Linux {self.release()} has booted")
+
+    def installs_second_kernel(self) -> str:
+        return self.types("sudo apt install linux-image-6.12-amd64 linux-headers-6.12-amd64")
+
+    def release(self) -> str:
+        return self.host.run("uname -r").strip()
+
+    @contextlib.contextmanager
+    def compiling(self) -> Iterator[None]:
+        """Keeps ccache's results for the next guest: a compile takes minutes under emulation."""
+        if COMPILER_CACHE.exists():
+            self.host.run("tar -x -C /var/cache", stdin=COMPILER_CACHE.read_bytes())
+        self.host.run("ccache --zero-stats --max-size 100M")
+        yield
+        counts = dict(line.split() for line in self.host.run("ccache --print-stats").splitlines())
+        hits = int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"])
+        diagnostic(f"{counts['cache_miss']} files compiled, {hits} taken from ccache")
+        partial = COMPILER_CACHE.with_suffix(f".{self.host.directory.parent.name}")
+        partial.write_bytes(base64.b64decode(self.host.run("tar -c -C /var/cache ccache | base64")))
+        partial.replace(COMPILER_CACHE)
+
+    @contextlib.contextmanager
+    def undisturbed(self) -> Iterator[None]:
+        """A writer sees no error and loses nothing, and its module and connection stay."""
+        def state() -> tuple[str, int]:
+            return (loaded_module(self.host),
+                    mountstats.read(self.host, "/mnt").transport["connect_count"])
+
+        before = state()
+        writer = self.host.start("""
+            exec 3>/mnt/lines
+            for ((line = 1; ; line++)); do
+                echo $line >&3; sync /mnt/lines
+                [ ! -e /run/stop ] || break
+                sleep 5
+            done
+            rm /run/stop; echo $line""")
+        yield
+        writer.check_running()
+        self.host.run("touch /run/stop")
+        self.peer.run(f"seq {int(writer.wait())} | cmp - {Pair.export}/lines")
+        check(state() == before, f"the module and its connects were {before}, and are {state()}")
+
+    def check_loaded(self, module: str) -> None:
+        check(loaded_module(self.host) == module, f"loaded is {loaded_module(self.host)}")
+        if module == "ours":
+            versions = self.follows_manual("sudo modinfo -F version rpcrdma",
+                                           "cat /sys/module/rpcrdma/version").split()
+            check(versions == [version()] * 2, f"modinfo and sysfs give {versions}")
+
+    def check_data_moves(self, module: str) -> None:
+        """In both roles. This host's mount and its nfsd must be up already."""
+        self.check_loaded(module)
+        serving = Pair(client=self.peer, server=self.host)
+        serving.mount("3")
+        for client, server in ((self.host, self.peer), (self.peer, self.host)):
+            check_says(client.run("grep ' /mnt ' /proc/mounts"), "proto=rdma")
+            reads = "cat /proc/sys/sunrpc/svc_rdma/rdma_stat_read"
+            before = server.number(reads)
+            sent = client.run("""
+                head -c 4M /dev/urandom >/tmp/sent
+                dd if=/tmp/sent of=/mnt/data bs=1M oflag=direct status=none
+                dd if=/mnt/data bs=1M iflag=direct status=none | cmp - /tmp/sent
+                sha256sum </tmp/sent""")
+            check(server.run(f"sha256sum <{Pair.export}/data") == sent, "the server's copy differs")
+            check(server.number(reads) > before, f"{server.name} made no RDMA Read")
+        serving.unmount()
+        check_no_warning(self.host)
+
+    def check_command_is_installed(self) -> None:
+        check_says(self.types("cd /; nfsrdma --version"), f"nfsrdma {version()}")
+        check_says(self.types("man nfsrdma"), "NFSRDMA(8)", "doctor")
+        offered = self.types("""
+            . /usr/share/bash-completion/bash_completion; _completion_loader nfsrdma
+            COMP_WORDS=(nfsrdma doc) COMP_CWORD=1; _nfsrdma nfsrdma doc nfsrdma
+            echo "${COMPREPLY[@]}" """)
+        check(offered.split() == ["doctor"], f"the completion of 'doc' is {offered}")
+
+    def check_nothing_is_left(self) -> None:
+        left = self.host.run(INSTALLED_FILES)
+        check(not left, f"left behind:\n{left}")
+        for release in self.host.run("ls /lib/modules").split():
+            check_says(self.host.run(f"modinfo -k {release} -n rpcrdma"), "/kernel/net/sunrpc/")
