@@ -8,7 +8,8 @@ KERNELS := 6.1 6.12 7.3
 export KERNEL ?= 6.12
 
 .PHONY: module clean demo shell test test-full kunit lint format help rig-packages test-packages
-.PHONY: matrix soak coverage mutants test-hosts
+.PHONY: matrix soak coverage mutants test-hosts bench bench-hosts
+.PHONY: deb deb-packages install uninstall test-install
 
 module:
 	@test -f "$(KDIR)/Makefile" || { \
@@ -24,6 +25,12 @@ clean:
 	@find . -name .git -prune -o -type f \( -false $(products:%=-o -name '%') \) -exec rm {} +
 	@rm -rf generated .tmp_*
 
+deb: deb-packages
+	@packaging/build-debs.sh dist
+
+install uninstall:
+	@packaging/install.sh $@
+
 demo: rig-packages
 	@selftests/demo
 
@@ -36,13 +43,19 @@ test: test-packages
 test-full: test-packages
 	@selftests/run full
 
+test-install: test-packages
+	@selftests/test-install
+
+bench: test-packages
+	@selftests/benchmark $(PARTS)
+
 host-options = --client '$(CLIENT)' --server '$(SERVER)' --export '$(EXPORT)' --mount '$(MOUNT)' \
 	$(if $(ADDRESS),--server-address '$(ADDRESS)') $(if $(MODULE),--module '$(MODULE)') \
 	$(if $(SSH_CONFIG),--ssh-config '$(SSH_CONFIG)') $(if $(filter 1,$(DISRUPTIVE)),--disruptive)
-test-hosts:
+test-hosts bench-hosts:
 	$(foreach name,CLIENT SERVER EXPORT MOUNT,$(if $($(name)),,$(error $(name)= is missing; see 'make help')))
 	$(if $(filter-out 0 1,$(DISRUPTIVE)),$(error DISRUPTIVE must be 0 or 1))
-	@selftests/hosts $(host-options) $(ARGS)
+	@selftests/$@ $(host-options) $(ARGS)
 
 matrix: test-packages
 	@failed=; for series in $(KERNELS); do \
@@ -63,19 +76,26 @@ kunit lint: test-packages
 format: test-packages
 	@scripts/lint.sh format
 
-rig-packages test-packages:
+deb-packages rig-packages test-packages:
 	@scripts/install-packages.sh $(@:-packages=)
 
 help:
 	@echo 'make [KDIR=<headers>]  build rpcrdma.ko, by default for the running kernel'
 	@echo 'make clean             remove what that built'
+	@echo 'make deb               build the Debian packages into dist/'
+	@echo 'sudo make install      install the module, through DKMS, and nfsrdma without a package'
+	@echo 'sudo make uninstall    remove them again'
 	@echo 'make demo              copy files over NFS/RDMA between two QEMU guests'
 	@echo 'make shell             the same guests, with a prompt'
 	@echo 'make test              lint, build checks, KUnit and a subset of the scenarios'
 	@echo 'make test-full         the same with every scenario, NFS version and pairing'
 	@echo 'make test KERNEL=6.1   the same on another series of Linux: $(KERNELS)'
+	@echo 'make test-install      install, upgrade the kernel and uninstall in fresh Debian guests'
 	@echo 'make test-hosts CLIENT=root@a SERVER=root@b EXPORT=/srv/x MOUNT=/mnt/x [DISRUPTIVE=1]'
 	@echo '                       the interoperability scenarios on two hosts of yours, over ssh'
+	@echo 'make bench [PARTS=..]  measure this module beside the stock one. The parts:'
+	@echo '                       instructions profile sides clock memory scaling locks'
+	@echo 'make bench-hosts ..    rates and latencies on two hosts, named as for test-hosts'
 	@echo 'make matrix            build checks and interoperability scenarios on each series'
 	@echo 'make soak [STAGES=..]  hours of faults; goes on where it stopped. The stages:'
 	@echo '                       simulator coverage mutants fuzz stock debug'

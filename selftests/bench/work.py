@@ -56,12 +56,11 @@ def data_file(pair: Pair) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def mounted(pair: Pair, work: Work, version: str, over_tcp: bool = False) -> Iterator[None]:
-    """A new connection, warmed up."""
+def mounted(pair: Pair, work: Work, version: str, over_tcp: bool = False) -> Iterator[Speed]:
+    """A new connection. Yields the speed of the run that warmed it up."""
     options = ["actimeo=0"] if work.action == "getattr" else []
     pair.mount(version, ",".join(options + (["proto=tcp", "port=2049"] if over_tcp else [])))
-    run(pair, work, warm_up_operations(work))
-    yield
+    yield run(pair, work, warm_up_operations(work))
     if not over_tcp:
         stats = mountstats.read(pair.client, pair.mount_point)
         check(stats.transport["connect_count"] == 1, "the client reconnected")

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""make test-hosts, with the guests as a user's hosts: it runs, and leaves them as they were."""
+"""make test-hosts and bench-hosts, on the guests: they run, and leave the hosts as they were."""
 
 import argparse
 import contextlib
@@ -10,6 +10,7 @@ import signal
 import subprocess
 from functools import partial
 
+from bench.work import WORKS
 from rig import cache, ktap, remote
 from rig.case import SYSCTLS
 from rig.errors import Failure, check, wait_until
@@ -84,12 +85,13 @@ def unchanged(case, command=f"{IDENTITIES}\n{SETTINGS}"):
 
 
 @contextlib.contextmanager
-def started(case, arguments="", **variables):
+def started(case, arguments="", target="test-hosts", **variables):
+    form = "--form short" if target == "test-hosts" else "--rounds 1 --seconds 0.1"
     variables = {"CLIENT": "client", "SERVER": "server", "EXPORT": case.pair.export,
                  "MOUNT": case.pair.mount_point, "SSH_CONFIG": ssh_config(case), "DISRUPTIVE": "",
-                 "ADDRESS": "", "MODULE": "", "ARGS": f"{arguments} --form short", **variables}
+                 "ADDRESS": "", "MODULE": "", "ARGS": f"{form} {arguments}", **variables}
     with subprocess.Popen(
-            ["make", "-sC", cache.TOP, "test-hosts", *(f"{k}={v}" for k, v in variables.items())],
+            ["make", "-sC", cache.TOP, target, *(f"{k}={v}" for k, v in variables.items())],
             stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True,
             start_new_session=True) as make:
         try:
@@ -164,6 +166,19 @@ def disruptive_when_asked(case):
                       "capture .* SKIP needs the QEMU guests")
 
 
+def benchmark(case):
+    def check_table(make, old, new):
+        output = finish(make, True)
+        check_results(output, rf"\| Work +\| {old}, 1/s +\| {new}, 1/s .*",
+                      *(rf"^\| {one.name} +(\| [1-9][\d,]* +){{2}}\|" for one in WORKS))
+
+    with unchanged(case), started(case, target="bench-hosts") as make:
+        check_table(make, "TCP", "RDMA")
+    with (unchanged(case, SETTINGS),
+          started(case, target="bench-hosts", DISRUPTIVE=1, MODULE=MODULE) as make):
+        check_table(make, "stock", "ours")
+
+
 def remote_pair(case, *options):
     parser = argparse.ArgumentParser()
     remote.add_arguments(parser)
@@ -219,6 +234,7 @@ def bad_input(case):
         refused("MOUNT= is missing", MOUNT="")
         refused("DISRUPTIVE must be 0 or 1", DISRUPTIVE="no")
         refused("no scenario or group 'swep'", "swep")
+        refused("--rounds must be 1 or more", "--rounds 0", target="bench-hosts")
         refused("must be an absolute path", EXPORT="/srv/a b")
         refused("ssh cannot reach the server, nowhere", SERVER="nowhere")
         refused("as user 2000, not as root", CLIENT="visitor@client")
@@ -248,4 +264,4 @@ def run(case):
     prepare(case)
     return ktap.run_nested([ktap.Test(test.__name__, partial(test, case)) for test in (
         bad_input, harmless_by_default, failure, interruption, guards, disruptive_when_asked,
-        swapped_modules)])
+        swapped_modules, benchmark)])
