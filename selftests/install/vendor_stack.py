@@ -18,7 +18,8 @@ SYMBOL = "rdma_accept"
 HEADERS = {
     "linux/compat-2.6.h": '#define VENDOR_MARK "built_with=vendor"\n',
     "rdma/ib_verbs.h": "#pragma once\n#include_next <rdma/ib_verbs.h>\n"
-                       'static const char vendor_mark[] __used __section(".modinfo") = VENDOR_MARK;\n',
+                       'static const char vendor_mark[] __used __section(".modinfo") = '
+                       "VENDOR_MARK;\n",
 }
 
 

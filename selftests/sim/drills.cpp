@@ -199,7 +199,8 @@ void writeback_without_memory(Rig &rig)
 
 	world.hosts[client_side].out_of_memory = world.hosts[server_side].out_of_memory = 1;
 	// Each holds one of sunrpc's slots while it waits.
-	for (u32 count = std::min(rpcrdma_settings.client_slots.value - 1, 24U); count != 0; count--)
+	for (u32 count = std::min(rpcrdma_settings.client_slots.value - 1, 24U); count != 0;
+	     count--)
 		rig.start_rpc();
 	for (u32 count = between(1, 20); count != 0; count--)
 		writes.push_back(&rig.start_rpc(Shape::write));
