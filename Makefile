@@ -88,7 +88,7 @@ help:
 	@echo 'make demo              copy files over NFS/RDMA between two QEMU guests'
 	@echo 'make shell             the same guests, with a prompt'
 	@echo 'make test              lint, build checks, KUnit and a subset of the scenarios'
-	@echo 'make test-full         the same with every scenario, NFS version and pairing'
+	@echo 'make test-full         the same with nearly all scenarios, in more versions and pairings'
 	@echo 'make test KERNEL=6.1   the same on another series of Linux: $(KERNELS)'
 	@echo 'make test-install      install, upgrade the kernel and uninstall in fresh Debian guests'
 	@echo 'make test-hosts CLIENT=root@a SERVER=root@b EXPORT=/srv/x MOUNT=/mnt/x [DISRUPTIVE=1]'

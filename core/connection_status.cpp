@@ -35,7 +35,7 @@ void Connection::print_status(Line &line)
 	line.field("credits", pass ? used.credits : 0).field("credits_used", used.credits_used);
 	line.field("oldest_call_ms", time.since(used.oldest_call.value_or(time)).ms);
 	line.field("rpcs_waiting", used.rpcs_waiting).field("rpcs", used.rpcs);
-	line.field("bytes_sent", sent.bytes_sent + used.bytes_offered);
+	line.field("bytes_sent", sent.bytes_sent + used.bytes_readable);
 	line.field("bytes_received", received.bytes + sent.bytes_read + used.bytes_placed);
 	line.field("stalls", used.stalls).field("send_queue_stalls", sent.stalls);
 	line.field("mrs", regions.objects).field("mrs_used", regions.in_use);

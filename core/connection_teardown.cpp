@@ -25,7 +25,7 @@ void Connection::tear_down()
 		id_.disconnect();
 		drain();
 	}
-	const Failure failure = lifecycle_.first_failure();
+	const Failure failure = lifecycle_.kept_failure();
 	const bool expected = failure.cause == Cause::closed_locally ||
 			      (failure.cause == Cause::peer_disconnected && peer_may_leave);
 	record_.on_down(was_established, failure, expected, std::exchange(evidence_, {}));

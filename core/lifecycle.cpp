@@ -77,7 +77,7 @@ Lifecycle::Phase Lifecycle::phase()
 	return life_.with([](Life &life) { return Phase{life.machine.state(), life.since}; });
 }
 
-Failure Lifecycle::first_failure()
+Failure Lifecycle::kept_failure()
 {
 	return life_.with([](Life &life) { return life.failure; });
 }
@@ -85,7 +85,7 @@ Failure Lifecycle::first_failure()
 void Lifecycle::await_cause()
 {
 	changed_.wait_for(cause_patience,
-			  [this] { return first_failure().cause != Cause::flushed; });
+			  [this] { return kept_failure().cause != Cause::flushed; });
 	life_.with([](Life &life) { life.hung_up = true; });
 }
 
@@ -94,7 +94,7 @@ Attempt<> Lifecycle::await_step(ConnectionState from, Duration timeout, Cause if
 	if (!changed_.wait_for(timeout, [&] { return state() != from; }))
 		return Failure{if_late, int(Errno::timed_out)};
 	if (state() == ConnectionState::closing)
-		return first_failure();
+		return kept_failure();
 	return Done{};
 }
 

@@ -11,7 +11,7 @@ u32 send_all(CreditWindow &window)
 {
 	u32 sent = 0;
 
-	for (; window.open() && sent < 1000; sent++)
+	for (; window.is_open() && sent < 1000; sent++)
 		window.take();
 	return sent;
 }
@@ -46,7 +46,7 @@ void lowered_grant_waits_for_replies(CreditWindow &window)
 	EXPECT_EQ(send_all(window), 8);
 	window.resize(3);
 	for (u32 outstanding = 8; outstanding >= 3; outstanding--) {
-		EXPECT(!window.open());
+		EXPECT(!window.is_open());
 		window.give_back();
 	}
 	EXPECT_EQ(send_all(window), 1);

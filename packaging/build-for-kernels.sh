@@ -16,10 +16,14 @@ keeps_stock() {
 	tell "Linux $release keeps its own module: $*"
 }
 
-# DKMS would overwrite the module of a vendor's stack, and not bring it back.
+# DKMS would overwrite the module of a vendor's stack, and not bring it back. Outside Debian, the
+# kernel's own is there too once DKMS has removed ours.
 foreign_module() {
 	! dkms status -m rpcrdma -v "$VERSION" -k "$release" | grep -q ': installed' &&
-		find "/lib/modules/$release/updates" -name 'rpcrdma.ko*' 2>/dev/null | grep .
+		find "/lib/modules/$release/updates" -name 'rpcrdma.ko*' 2>/dev/null |
+		while read -r file; do
+			[ "$(modinfo -F intree "$file" 2>/dev/null)" = Y ] || echo "$file"
+		done | grep .
 }
 
 build() {
@@ -28,7 +32,9 @@ build() {
 	if [ "$status" -eq "$EXCLUDED" ]; then
 		keeps_stock "that series is not supported."
 	elif [ "$status" -ne 0 ]; then
-		log=/var/lib/dkms/rpcrdma/$VERSION/build/make.log
+		# The next build removes DKMS's own copy.
+		log=/var/lib/dkms/rpcrdma/$VERSION/make-$release.log
+		cp "${log%/*}/build/make.log" "$log" || true
 		grep -s -m 3 'error:' "$log" >&2 || true
 		keeps_stock "the build failed; see $log. To try again:" \
 			"dkms install rpcrdma/$VERSION -k $release"

@@ -13,7 +13,7 @@ agree() {
 	local pattern=$1 found report='' first='' status=0
 	shift
 	while (($# > 0)); do
-		found=$(sed -nE "$2p" "$1" | tr -d '\134' | grep -oE "$pattern" | xargs) || true
+		found=$(sed -nE "$2p" "$1" | tr -d '\134' | grep -oE "$pattern" | uniq | xargs) || true
 		report+="$1: ${found:-nothing}"$'\n'
 		[[ -n $found && $found == "${first:=$found}" ]] || status=1
 		shift 2
@@ -26,6 +26,7 @@ agree '[0-9]+\.[0-9]+\.[0-9]+' \
 	shim/module.c '/^MODULE_VERSION/' \
 	packaging/dkms.conf '/^PACKAGE_VERSION=/' \
 	debian/changelog 1 \
+	Documentation/install.md '/^    sudo dkms /' \
 	scripts/nfsrdmalib/__init__.py '/^VERSION =/' \
 	scripts/nfsrdma.8 '/^\.TH/'
 agree '[0-9]+\.[0-9]+' \

@@ -74,6 +74,13 @@ checkpatch() {
 		--root="$kernel/build" --quiet --terse --show-types --no-summary --file
 }
 
+types() {
+	local mypy=(/usr/bin/python3 -m mypy --cache-dir="$CACHE/mypy")
+	python | xargs -r "${mypy[@]}"
+	# What runs on users' hosts.
+	"${mypy[@]}" --python-version 3.9 scripts/nfsrdma scripts/nfsrdmalib selftests/workloads/*.py
+}
+
 packages() {
 	scratch=$(mktemp -d)
 	trap 'rm -r "$scratch"' EXIT
@@ -92,6 +99,6 @@ shellcheck) sources '\.sh$' 'sh$' | xargs -r shellcheck --external-sources ;;
 lintian) packages ;;
 versions) scripts/check-versions.sh ;;
 flake8) python | xargs -r /usr/bin/python3 -m flake8 ;;
-mypy) python | xargs -r /usr/bin/python3 -m mypy --cache-dir="$CACHE/mypy" ;;
+mypy) types ;;
 *) die "usage: lint.sh format|spdx|clang-format|clang-tidy|checkpatch|shellcheck|flake8|mypy|lintian|versions [PATH...]" ;;
 esac

@@ -4,12 +4,14 @@
 #include <linux/bug.h>
 #include <linux/printk.h>
 #include <linux/ratelimit.h>
-#include <linux/sunrpc/addr.h>
 #include <rpcrdma/shim/report.h>
+
+#define STORM_PERIOD (5 * HZ)
+#define STORM_LINES 100
 
 bool shim_log(const char *line)
 {
-	static DEFINE_RATELIMIT_STATE(storm, 5 * HZ, 100);
+	static DEFINE_RATELIMIT_STATE(storm, STORM_PERIOD, STORM_LINES);
 
 	if (!__ratelimit(&storm))
 		return false;
@@ -20,20 +22,4 @@ bool shim_log(const char *line)
 void shim_report_bug(const char *file, u32 line)
 {
 	WARN_ONCE(1, pr_fmt("broken invariant at %s:%u\n"), file, line);
-}
-
-bool shim_address_text(const struct shim_address *address, char *text)
-{
-	snprintf(text, SHIM_ADDRESS_TEXT_SIZE, "%pISpc", address);
-	return ((const struct sockaddr *)address)->sa_family != AF_UNSPEC;
-}
-
-bool shim_address_same_host(const struct shim_address *a, const struct shim_address *b)
-{
-	return rpc_cmp_addr((const struct sockaddr *)a, (const struct sockaddr *)b);
-}
-
-u16 shim_address_port(const struct shim_address *address)
-{
-	return rpc_get_port((const struct sockaddr *)address);
 }

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What the C++ does to a live rpc_xprt and to its requests. */
 #include <linux/sunrpc/auth.h>
-#include <linux/sunrpc/clnt.h>
 #include <linux/sunrpc/svc.h>
 #include <linux/sunrpc/xprt.h>
 

@@ -60,14 +60,30 @@ static int server_payload(struct svc_rqst *thread, unsigned int offset, unsigned
 	return 0;
 }
 
-/* sunrpc frees and replaces the pages before rq_next_page, since a socket might still use them. */
+/*
+ * The thread reuses its pages from rq_next_page on, whatever references others hold, and the
+ * encoder of NFSv3's GETACL fills pages without advancing it.
+ */
+static void cover_reply_pages(struct svc_rqst *thread, const struct shim_xdr *reply)
+{
+	struct page **end =
+		reply->pages + DIV_ROUND_UP(reply->page_base + reply->page_length, PAGE_SIZE);
+
+	if (reply->page_length && thread->rq_next_page < end)
+		thread->rq_next_page = end;
+}
+
+/*
+ * sunrpc frees and replaces the pages before rq_next_page, since a socket might still use them.
+ * One that only the thread holds can stay, if it is cleared whenever a new one would be.
+ */
 static void keep_lone_reply_page(struct svc_rqst *thread)
 {
 	struct page *head = thread->rq_respages[0];
 
 	if (thread->rq_next_page != thread->rq_respages + 1 || page_count(head) != 1)
 		return;
-	if (want_init_on_alloc(GFP_KERNEL))
+	if (want_init_on_alloc(GFP_KERNEL) || want_init_on_free())
 		clear_highpage(head);
 	thread->rq_next_page = thread->rq_respages;
 }
@@ -76,19 +92,11 @@ static int server_reply(struct svc_rqst *thread)
 {
 	void *context = thread->rq_xprt_ctxt;
 	struct shim_xdr reply;
-	struct page **end;
 	int error;
 
 	thread->rq_xprt_ctxt = NULL;
 	describe_xdr(&thread->rq_res, &reply);
-
-	/*
-	 * The thread reuses its pages from rq_next_page on, whatever references others hold, and
-	 * the encoder of NFSv3's GETACL fills pages without advancing it.
-	 */
-	end = reply.pages + DIV_ROUND_UP(reply.page_base + reply.page_length, PAGE_SIZE);
-	if (reply.page_length && thread->rq_next_page < end)
-		thread->rq_next_page = end;
+	cover_reply_pages(thread, &reply);
 	error = rpcrdma_server_reply(shim_svc_owner(thread->rq_xprt), context, &reply,
 				     thread->rq_auth_slack);
 	keep_lone_reply_page(thread);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-/* The two rpc_xprt classes: the client, and the server's callback sender. */
+/* The two rpc_xprt classes: the client, which hears of new devices, and the callback sender. */
 #include <linux/module.h>
 #include <linux/seq_file.h>
 #include <linux/sunrpc/addr.h>

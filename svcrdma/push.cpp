@@ -5,21 +5,21 @@
 
 namespace rpcrdma::server {
 
-// Each placed item can cut a page at both its ends. Then come the head, the tail, and pages that
-// start off a boundary.
 Result<> Push::init(const Recipe &recipe)
 {
 	home_ = recipe.home;
 	connection_ = recipe.connection;
-	return mapping_.init(recipe.max_pages + 2 * max_chunks + 4);
+	return mapping_.init(entries(recipe));
 }
 
 Result<> Push::prepare(const ReplyPlan &plan, const XdrBuffer &reply, ConstBytes message)
 {
 	const Result<Header, Rejection> header = decode_header(message);
 
-	if (!check(bool(header)))
+	if (!check(bool(header))) {
+		connection_->fail({Cause::broken_invariant});
 		return Errno::io;
+	}
 	if (const Result<> mapped = map(plan, reply); !mapped) {
 		mapping_.clear();
 		return mapped;

@@ -11,14 +11,14 @@ class Push final : public Operation {
 public:
 	struct Recipe {
 		Pool<Push> *home;
-		const Connection *connection;
+		Connection *connection;
 		u32 max_pages;
 	};
 
 	Result<> init(const Recipe &recipe);
 	static u32 extra_memory(const Recipe &recipe)
 	{
-		return Mapping::memory_for(recipe.max_pages);
+		return Mapping::memory_for(entries(recipe));
 	}
 
 	// The message is the sealed Send of this plan, whose header says where the bytes go.
@@ -28,10 +28,14 @@ public:
 	void retire(Outcome outcome) override;
 
 private:
+	// Each placed item can cut a page at both its ends. Then come the head, the tail, and pages
+	// that start off a boundary.
+	static u32 entries(const Recipe &recipe) { return recipe.max_pages + 2 * max_chunks + 4; }
+
 	Result<> map(const ReplyPlan &plan, const XdrBuffer &reply);
 
 	Pool<Push> *home_ = nullptr;
-	const Connection *connection_ = nullptr;
+	Connection *connection_ = nullptr;
 	Mapping mapping_;
 	Mapping::Cursor cursor_;
 	WriteWalk writes_;

@@ -28,7 +28,7 @@ struct Request : Receive {
 
 	Header header;
 	std::optional<Refusal> refusal; // if it is to get an error instead of a Reply
-	ResultItems items;		// as nfsd has reported them
+	ResultItems items;		// as nfsd reports them, until reply() confirms them
 
 	// All that it needs is set aside before nfsd sees it, so no nfsd thread has to wait.
 	Message *reply_message = nullptr;

@@ -37,7 +37,7 @@ void Backchannel::on_established()
 	const Agreement &agreement = connection_.agreement();
 	const u32 threshold = min(agreement.send_threshold, agreement.receive_threshold);
 
-	connections_++;
+	generation_++;
 	max_payload_.exchange(min(threshold, page_size) - short_header_size);
 }
 
@@ -86,7 +86,7 @@ Result<> Backchannel::admit(const Header &header)
 	Callback &callback = *TRY(callbacks_.take());
 	const Bytes call = callback.call.span().first(copy(callback.call.span(), header.payload));
 
-	callback.connection = connections_;
+	callback.generation = generation_;
 	if (!service_.with([&](Service &service) {
 		    return service.users != 0 &&
 			   transport_.dispatch_callback(callback.anchor.request, header.xid, call,
@@ -110,7 +110,7 @@ Result<> Backchannel::refuse(Xid xid)
 // dropped: nothing on the new one waits for it.
 Result<> Backchannel::send_reply(rpc_rqst *request)
 {
-	if (Callback::of(request).connection != connections_)
+	if (Callback::of(request).generation != generation_)
 		return Done{};
 
 	Message &message = *TRY(connection_.messages().take());

@@ -24,7 +24,7 @@ struct Callback : ListNode<> {
 	Anchor anchor;
 	Array<u8> call;
 	Array<u8> reply;
-	u32 connection = 0;
+	u32 generation = 0;
 };
 
 class Backchannel {
@@ -76,7 +76,8 @@ private:
 	List<Receive> waiting_; // oldest first; the poll's, and then the teardown's
 	u32 waiting_count_ = 0;
 	Atomic max_payload_{min_inline_size - short_header_size};
-	u32 connections_ = 0; // so far; changes under the send lock, before the first poll
+	u32 generation_ =
+		0; // of the connection; changes under the send lock, before the first poll
 };
 
 } // namespace rpcrdma::client

@@ -159,7 +159,7 @@ Role::Usage Requester::usage()
 	const u32 calls = calls_in_use();
 	Role::Usage usage = {
 		.rpcs = statistics_.calls,
-		.bytes_offered = statistics_.bytes_readable,
+		.bytes_readable = statistics_.bytes_readable,
 		.bytes_placed = statistics_.bytes_placed,
 		.stalls = statistics_.stalls,
 		.memory = calls_.usage().memory + page_hungry_calls_.usage().memory +

@@ -28,9 +28,9 @@ public:
 	void release(RpcRequest request);
 	bool has_users() { return calls_in_use() != 0; }
 
-	// Needs a Pass. Fails with no_slot if a credit is lacking, and with no_memory if something
-	// else is that a completion will bring back. Only too_large is final. sunrpc knows what to
-	// do about the other two, no_buffers and not_connected.
+	// Needs a Pass. Fails with no_slot for lack of a credit, and with no_memory for lack of
+	// something that a completion brings back. Only too_large is final; sunrpc retries after
+	// no_buffers and not_connected.
 	Result<> send(RpcRequest request);
 
 	void on_reply(Receive &receive, const Header &header);

@@ -46,7 +46,7 @@ Result<> Requester::send(RpcRequest request)
 	const Result<> admitted = flight_.with([&](Flight &flight) -> Result<> {
 		if (call.machine.state() != CallState::idle)
 			return Errno::not_connected;
-		return flight.window.open() ? Result<>(Done{}) : Errno::no_slot;
+		return flight.window.is_open() ? Result<>(Done{}) : Errno::no_slot;
 	});
 
 	// The server may still answer the first attempt, and could not tell the two apart.
@@ -128,7 +128,7 @@ void Requester::account(const CallPlan &plan, const Call &call, const XdrBuffer 
 	statistics_.read_segments += readable_.size();
 	(is_write_chunk ? statistics_.write_segments : statistics_.reply_segments) +=
 		call.offered.size();
-	statistics_.bytes_offered += plan.writable.length;
+	statistics_.bytes_writable += plan.writable.length;
 	if (plan.call_form == CallForm::short_message)
 		statistics_.call_bytes_copied += message.length() - message.head().length;
 	if (plan.call_form == CallForm::long_message)

@@ -15,7 +15,7 @@ struct Statistics {
 	u64 read_segments = 0;
 	u64 write_segments = 0;
 	u64 reply_segments = 0;
-	u64 bytes_offered = 0;
+	u64 bytes_writable = 0;
 	u64 call_bytes_copied = 0;
 	u64 failed_calls = 0;
 	u64 long_calls = 0;

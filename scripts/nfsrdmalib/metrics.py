@@ -7,6 +7,7 @@ from typing import NamedTuple
 from . import record
 from .mounts import nfs_mounts, points_of
 from .output import Exit, print_json
+from .module import loaded_module
 from .record import Fields
 
 # The field, the metric and its help. A name in _total is a counter; a field in _ms gives seconds.
@@ -49,7 +50,7 @@ def _labels(connection: Fields, **more: str) -> dict[str, str]:
 
 
 def _families() -> list[Family]:
-    module = record.loaded_module()
+    module = loaded_module()
     lines = record.connections() if module.keeps_record else []
     mounts = nfs_mounts()
     connections = [line | {"established": line["state"] == "established",

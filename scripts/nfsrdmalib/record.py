@@ -1,40 +1,16 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""What the module says of itself, in /sys/module and /proc/net/rpcrdma."""
+"""What the module says of itself, in /proc/net/rpcrdma."""
 
-from pathlib import Path
-from typing import Any, NamedTuple, Optional
+from typing import Any
 
-from .system import Unavailable, read
+from .module import RECORD, loaded_module
+from .system import Unavailable
 
-MODULE = Path("/sys/module/rpcrdma")
-RECORD = Path("/proc/net/rpcrdma")
 # A device may be named "7".
 _ALWAYS_TEXT = ("device",)
 
 # The key=value pairs of one line. Whole numbers are ints.
 Fields = dict[str, Any]
-
-
-class Module(NamedTuple):
-    kind: str  # "out-of-tree", "in-tree" or "none"
-    version: Optional[str]
-
-    @property
-    def keeps_record(self) -> bool:
-        return self.kind == "out-of-tree"
-
-    def __str__(self) -> str:
-        if self.kind == "none":
-            return "no rpcrdma module is loaded"
-        if self.kind == "in-tree":
-            return "the kernel's own rpcrdma module is loaded"
-        return f"rpcrdma {self.version} (out of tree) is loaded"
-
-
-def loaded_module() -> Module:
-    if RECORD.exists():
-        return Module("out-of-tree", read(MODULE / "version"))
-    return Module("in-tree" if Path("/proc/sys/sunrpc/svc_rdma").exists() else "none", None)
 
 
 def _lines(name: str) -> list[str]:

@@ -6,6 +6,7 @@ import argparse
 from . import record
 from .mounts import nfs_mounts, points_of
 from .output import Exit, duration, print_json, print_table, printable
+from .module import loaded_module
 from .record import Fields
 
 HEADING = ("ID", "ROLE", "ADDRESS", "DEVICE", "STATE", "FOR", "CREDITS", "RPCS", "RECONNECTS",
@@ -36,7 +37,7 @@ def _print_connections(connections: list[Fields]) -> None:
 
 
 def run(args: argparse.Namespace) -> Exit:
-    module = record.loaded_module()
+    module = loaded_module()
     mounts = nfs_mounts()
     connections = record.connections() if module.keeps_record else []
     causes = record.causes() if connections else {}

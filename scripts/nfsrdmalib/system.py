@@ -7,7 +7,7 @@ import re
 import shutil
 import subprocess
 from pathlib import Path
-from typing import Any
+from typing import Any, Union
 
 TIMEOUT_SECONDS = 10
 
@@ -16,7 +16,7 @@ class Unavailable(Exception):
     """The message says what cannot be found out here, and why."""
 
 
-def read(path: str | Path) -> str:
+def read(path: Union[str, Path]) -> str:
     """Empty if the file is missing or refuses, as files of /sys and /proc may at any moment."""
     try:
         return Path(path).read_text(encoding="utf-8", errors="backslashreplace").strip()

@@ -17,8 +17,18 @@ MIN_CREDITS = 64
 SECONDS_TO_SHRINK = 30
 # Half of what stock holds on Linux 6.12, in MiB.
 LIMITS = {"client": 2.4, "server": 1.2}
-BURSTS = (Work("small", "write", 4 * KIB, 1024, 4096), Work("write", "write", MIB, 64, 160),
-          Work("read", "read", MIB, 64, 160))
+CASES = (("stock", COUNTS[0]), *(("ours", count) for count in COUNTS))
+
+
+def _burst(pair: Pair, points: list[str]) -> None:
+    """One mount uses all its credits. Several share a quarter of that, since with more queue pairs
+    at work soft-RoCE runs out of retries, under stock too."""
+    each = len(points) * mounts.PER_MOUNT
+    small, large = (1024, 64) if len(points) == 1 else (256, 16)
+    for one in (Work("small", "write", 4 * KIB, small, 4 * small),
+                *(Work(action, action, MIB, large, max(each, large))
+                  for action in ("write", "read"))):
+        work.run(pair, one, one.operations, points)
 
 
 def _kernel_mib(host: Host) -> float:
@@ -43,8 +53,7 @@ def _measure(pair: Pair, count: int, ours: bool) -> tuple[list[list[float]], int
     with mounts.connections(pair, count) as points:
         phases = [each()]
         grants = [_fewest_credits(pair)] if ours else [0]
-        for burst in BURSTS:
-            work.run(pair, burst, burst.operations, points)
+        _burst(pair, points)
         deadline = time.monotonic() + SECONDS_TO_SHRINK
         phases.append(each())
         while time.monotonic() < deadline - 5:
@@ -58,8 +67,7 @@ def _measure(pair: Pair, count: int, ours: bool) -> tuple[list[list[float]], int
 def _warm_up(pair: Pair) -> None:
     """What NFS and nfsd allocate once belongs to no connection."""
     with mounts.connections(pair, 1) as points:
-        for burst in BURSTS:
-            work.run(pair, burst, burst.operations, points)
+        _burst(pair, points)
     time.sleep(5)
 
 
@@ -67,7 +75,7 @@ def run(report: Report) -> None:
     rows = []
     idle: dict[tuple[int, str], float] = {}
     with guests.running(guests.TIMING._replace(memory_mib=3072)) as pair, work.data_file(pair):
-        for module, count in ((module, count) for module in ("stock", "ours") for count in COUNTS):
+        for module, count in CASES:
             progress(f"memory of {count} connections of {module}")
             pair.load(PAIRINGS[f"{module}/{module}"])
             _warm_up(pair)

@@ -46,12 +46,10 @@ class Admin:
     def types(self, command: str, status: int = 0, stdin: str = "") -> str:
         """In the clone, without root. Returns both outputs."""
         script = shlex.quote(f"cd rpcrdma 2>/dev/null; {command}")
-        printed = self.host.run(f"runuser -l admin -c {script} 2>&1 && echo :0 || echo :$?",
-                                TIMEOUT, stdin.encode())
-        output, _, actual = printed.rpartition(":")
+        output, actual = self.host.attempt(f"runuser -l admin -c {script}", TIMEOUT, stdin.encode())
         with self.transcript.open("a") as file:
             print(f"$ {command}\n{output}", file=file)
-        check(int(actual) == status, f"{command}\ngave status {actual}{output[-6000:]}")
+        check(actual == status, f"{command}\ngave status {actual}\n{output[-6000:]}")
         return output
 
     def follows_manual(self, *commands: str, status: int = 0, stdin: str = "") -> str:
@@ -63,15 +61,18 @@ class Admin:
         self.host.send(repository, to="/srv/git")
         self.host.run("chown -R admin /srv/git")
         self.types(f"git clone file:///srv/git/{repository.name} rpcrdma")
-        self.follows_manual("sudo apt update", "sudo apt install make linux-headers-amd64")
+        self.follows_manual("sudo apt update",
+                            "sudo apt install make linux-headers-amd64 linux-headers-$(uname -r)")
 
     def sets_up_nfs(self) -> None:
         self.follows_manual(
+            "sudo apt install nfs-kernel-server",
             "sudo nfsconf --set nfsd rdma y",
             "sudo nfsconf --set nfsd rdma-port 20049",
             "sudo install -d -m 1777 /srv/export",
             "echo '/srv/export 192.0.2.0/24(rw,no_subtree_check)' | sudo tee -a /etc/exports",
             "sudo systemctl restart nfs-server",
+            "sudo apt install nfs-common",
             "echo 'server:/srv/export /mnt nfs rdma,port=20049 0 0' | sudo tee -a /etc/fstab",
             "sudo mount /mnt")
 
@@ -99,14 +100,15 @@ class Admin:
     def compiling(self) -> Iterator[None]:
         """Keeps ccache's results for the next guest: a compile takes minutes under emulation."""
         if COMPILER_CACHE.exists():
-            self.host.run("tar -x -C /var/cache", stdin=COMPILER_CACHE.read_bytes())
+            self.host.run("tar -x -C /var/cache", TIMEOUT, COMPILER_CACHE.read_bytes())
         self.host.run("ccache --zero-stats --max-size 100M")
         yield
         counts = dict(line.split() for line in self.host.run("ccache --print-stats").splitlines())
         hits = int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"])
         diagnostic(f"{counts['cache_miss']} files compiled, {hits} taken from ccache")
         partial = COMPILER_CACHE.with_suffix(f".{self.host.directory.parent.name}")
-        partial.write_bytes(base64.b64decode(self.host.run("tar -c -C /var/cache ccache | base64")))
+        archive = self.host.run("tar -c -C /var/cache ccache | base64", TIMEOUT)
+        partial.write_bytes(base64.b64decode(archive))
         partial.replace(COMPILER_CACHE)
 
     @contextlib.contextmanager

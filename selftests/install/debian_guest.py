@@ -29,18 +29,20 @@ class DebianGuest(Guest):
         self._console_seen = 0
 
     def _boot_arguments(self, kernel: cache.Kernel) -> list[str]:
+        disk, firmware = (cache.entry(Path(__file__).with_name(script))
+                          for script in ("image.sh", "firmware.sh"))
         partition = self.directory / "esp"
-        shutil.copytree(cache.firmware() / "EFI", partition / "EFI")
+        shutil.copytree(firmware / "EFI", partition / "EFI")
         (partition / "EFI/debian").mkdir()
         (partition / "EFI/debian/grub.cfg").write_text(GRUB_CFG)
-        ovmf = cache.firmware() / "OVMF"
+        ovmf = firmware / "OVMF"
         # With Microsoft's keys, as a machine is sold, or with none.
         variables = ovmf / ("OVMF_VARS_4M.ms.fd" if self._secure_boot else "OVMF_VARS_4M.fd")
         return ["-machine", "q35,smm=on", "-global", "ICH9-LPC.disable_s3=1",
                 "-global", "driver=cfi.pflash01,property=secure,value=on",
                 "-drive", f"file={ovmf}/OVMF_CODE_4M.secboot.fd,format=raw,if=pflash,readonly=on",
                 "-drive", f"file={variables},format=raw,if=pflash,snapshot=on",
-                "-drive", f"file={cache.debian_disk()},format=raw,if=none,id=root,snapshot=on",
+                "-drive", f"file={disk},format=raw,if=none,id=root,snapshot=on",
                 # The firmware shows GRUB only the disks that have a bootindex.
                 "-device", "virtio-blk-pci,drive=root,bootindex=1",
                 "-drive", "file=fat:esp,format=raw,if=none,id=esp,readonly=on",

@@ -3,7 +3,7 @@
 
 from rig.errors import check
 
-from .admin import Admin, check_says, version
+from .admin import TIMEOUT, Admin, check_says, version
 
 SECURE_BOOT = False
 UNSUPPORTED = "6.10.0-other"
@@ -35,6 +35,12 @@ def a_mount_or_nfsd_loads_it(admin: Admin) -> None:
     admin.check_loaded("ours")
 
 
+def install_again(admin: Admin) -> None:
+    """As for an upgrade."""
+    with admin.compiling():
+        check_says(admin.follows_manual("sudo make install"), "is installed for Linux")
+
+
 def reboot(admin: Admin) -> None:
     admin.reboots("6.1")
     admin.check_data_moves("ours")
@@ -50,13 +56,14 @@ def unsupported_kernel(admin: Admin) -> None:
         [ ! -e updates ]
         mkdir updates; echo vendor >updates/rpcrdma.ko
         /etc/kernel/postinst.d/dkms-rpcrdma {UNSUPPORTED} 2>&1
-        rm -r /lib/modules/{UNSUPPORTED}""")
+        rm -r /lib/modules/{UNSUPPORTED}""", TIMEOUT)
     check_says(said, "its headers are missing", "that series is not supported", "is not ours")
 
 
 def second_kernel_whose_build_fails(admin: Admin) -> None:
     """For want of the vendor's stack that the settings name."""
-    admin.follows_manual("""echo 'MAKE[0]+=" RDMA_DIR=/usr/src/ofa_kernel/$arch/$kernelver"' |"""
+    admin.follows_manual("sudo mkdir -p /etc/dkms",
+                         """echo 'MAKE[0]+=" RDMA_DIR=/usr/src/ofa_kernel/$arch/$kernelver"' |"""
                          " sudo tee /etc/dkms/rpcrdma.conf")
     check_says(admin.installs_second_kernel(), "keeps its own module: the build failed",
                "RDMA_DIR must be")
@@ -68,8 +75,10 @@ def second_kernel_whose_build_fails(admin: Admin) -> None:
 
 def build_again(admin: Admin) -> None:
     admin.types("sudo rm /etc/dkms/rpcrdma.conf")
+    install = f"sudo dkms install rpcrdma/{version()}"
     with admin.compiling():
-        admin.follows_manual(f"sudo dkms install rpcrdma/{version()}")
+        admin.follows_manual(install, f"sudo dkms remove rpcrdma/{version()} -k $(uname -r)",
+                             install)
     admin.switches()
     admin.check_data_moves("ours")
 
@@ -82,6 +91,6 @@ def uninstall_beside_a_mount(admin: Admin) -> None:
     admin.check_data_moves("stock")
 
 
-STEPS = (refuses_without_root_or_tools, install_beside_a_mount, a_mount_or_nfsd_loads_it, reboot,
-         unsupported_kernel, second_kernel_whose_build_fails, build_again,
+STEPS = (refuses_without_root_or_tools, install_beside_a_mount, a_mount_or_nfsd_loads_it,
+         install_again, reboot, unsupported_kernel, second_kernel_whose_build_fails, build_again,
          uninstall_beside_a_mount)

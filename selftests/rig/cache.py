@@ -19,7 +19,8 @@ DEBUG_SERIES = "6.12"
 FLAVOURS = ("stock", "debug")
 
 
-def _make(script: str, *arguments: str | Path) -> Path:
+def entry(script: str | Path, *arguments: str | Path) -> Path:
+    """Runs a script that makes an entry of the cache, if need be, and prints its path."""
     result = subprocess.run([RIG / script, *arguments], stdout=subprocess.PIPE, text=True)
     check(result.returncode == 0, f"{script} failed; its message is above")
     return Path(result.stdout.strip())
@@ -27,21 +28,11 @@ def _make(script: str, *arguments: str | Path) -> Path:
 
 @functools.cache
 def rootfs() -> Path:
-    return _make("rootfs.sh")
-
-
-@functools.cache
-def debian_disk() -> Path:
-    return _make("../install/image.sh")
-
-
-@functools.cache
-def firmware() -> Path:
-    return _make("../install/firmware.sh")
+    return entry("rootfs.sh")
 
 
 def promtool() -> Path:
-    return _make("promtool.sh")
+    return entry("promtool.sh")
 
 
 @dataclass(frozen=True)
@@ -62,11 +53,11 @@ class Kernel:
         return [RIG / "with-toolchain.sh", self.directory]
 
     def boot_files(self) -> Path:
-        return _make("boot-files.sh", self.directory)
+        return entry("boot-files.sh", self.directory)
 
     def module(self, destination: Path, name: str = "rpcrdma.ko", *variables: str) -> Path:
         """Builds the checkout, and returns a copy of the module that later builds leave alone."""
-        _make("build-module.sh", self.directory, destination.resolve(), *variables)
+        entry("build-module.sh", self.directory, destination.resolve(), *variables)
         check((destination / name).exists(), f"the build made no {name}")
         return destination / name
 
@@ -77,9 +68,9 @@ def series_of(flavour: str) -> str:
 
 @functools.cache
 def kernel(flavour: str, series: str | None = None) -> Kernel:
-    return Kernel(_make(f"{flavour}-kernel.sh", series or series_of(flavour)))
+    return Kernel(entry(f"{flavour}-kernel.sh", series or series_of(flavour)))
 
 
 def arm64_kernel() -> Kernel:
     """It has only headers."""
-    return Kernel(_make("arm64-headers.sh", "6.12"))
+    return Kernel(entry("arm64-headers.sh", "6.12"))

@@ -72,6 +72,13 @@ class Host:
     def run(self, command: str, timeout: float = TIMEOUT, stdin: bytes = b"") -> str:
         return Job(self, command, stdin).wait(timeout)
 
+    def attempt(self, command: str, timeout: float = TIMEOUT,
+                stdin: bytes = b"") -> tuple[str, int]:
+        """Both outputs of a simple command, and its exit status."""
+        printed = self.run(f"{command} 2>&1 && echo :0 || echo :$?", timeout, stdin)
+        output, _, status = printed.rpartition(":")
+        return output, int(status)
+
     def number(self, command: str) -> int:
         output = self.run(command).strip()
         check(output.isdigit(), f"{self.name}: {command}\nprinted {output!r}, not a number")

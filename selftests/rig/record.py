@@ -72,9 +72,8 @@ def install_nfsrdma(host: Host) -> None:
 
 def nfsrdma(host: Host, arguments: str, status: int = 0) -> str:
     install_nfsrdma(host)
-    printed = host.run(f"{NFSRDMA} {arguments} 2>&1 && echo :0 || echo :$?")
-    output, _, actual = printed.rpartition(":")
-    check(int(actual) == status, f"nfsrdma {arguments} on {host.name} gave {actual}{output}")
+    output, actual = host.attempt(f"{NFSRDMA} {arguments}")
+    check(actual == status, f"nfsrdma {arguments} on {host.name} gave {actual}\n{output}")
     return output
 
 

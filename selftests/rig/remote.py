@@ -17,12 +17,12 @@ from .remote_pair import RemotePair
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    """None is required here, so that a command may also run without hosts."""
     add = parser.add_argument_group("two hosts, reached by ssh as root").add_argument
-    add("--client", metavar="DESTINATION", help="as ssh takes it, such as root@a")
-    add("--server", metavar="DESTINATION")
-    add("--export", metavar="DIRECTORY", help="on the server, exported rw,no_root_squash")
-    add("--mount", metavar="DIRECTORY", help="on the client, and empty")
+    add("--client", required=True, metavar="DESTINATION", help="as ssh takes it, such as root@a")
+    add("--server", required=True, metavar="DESTINATION")
+    add("--export", required=True, metavar="DIRECTORY",
+        help="on the server, exported rw,no_root_squash")
+    add("--mount", required=True, metavar="DIRECTORY", help="on the client, and empty")
     add("--server-address", metavar="ADDRESS", help="for RDMA; default: the name that ssh uses")
     add("--ssh-config", metavar="FILE", help="as ssh -F")
     add("--ssh-option", metavar="NAME=VALUE", action="append", default=[], help="as ssh -o")
@@ -34,9 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 @contextlib.contextmanager
 def remote_pair(args: argparse.Namespace) -> Iterator[RemotePair]:
     """Checked, with the test tools, and with nothing mounted. Afterwards it is as it was found."""
-    missing = [f"--{name}" for name in ("client", "server", "export", "mount")
-               if not getattr(args, name)]
-    check(not missing, f"a run on two hosts needs {', '.join(missing)}")
     remote_checks.check_path(args.export, "the export")
     remote_checks.check_path(args.mount, "the mount point")
     if args.module:

@@ -38,7 +38,7 @@ def check_host(host: RemoteHost, disruptive: bool) -> None:
           f"the {host.name} needs Python 3.9 or later")
     check(host.succeeds(f"test -d {INSTANCES}"), f"the {host.name} has no {INSTANCES}")
     check(loaded_module(host) != "none",
-          f"the {host.name} has no rpcrdma module loaded; see scripts/swap-module.sh")
+          f"the {host.name} has no rpcrdma module loaded; run 'modprobe rpcrdma' there")
 
 
 def check_distinct(client: RemoteHost, server: RemoteHost) -> None:

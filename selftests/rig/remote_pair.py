@@ -2,7 +2,7 @@
 """A pair of the user's hosts: what may be done to them, and how to undo it."""
 
 from collections.abc import Callable
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from .case import SYSCTLS
 from .errors import check, wait_until
@@ -49,10 +49,6 @@ class RemotePair(Pair):
         if version == "3":
             return self.export
         return f"/{PurePosixPath(self.export).relative_to(self._nfs4_root)}"
-
-    def send_module(self, module: Path) -> None:
-        super().send_module(module)
-        self.has_our_module |= module.name == "rpcrdma.ko"
 
     def load(self, pairing: Pairing) -> None:
         check(self.has_our_module or "ours" not in (*pairing, *self.first_pairing),

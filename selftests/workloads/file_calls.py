@@ -13,6 +13,7 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
+from typing import Optional
 
 # Buffers start just before the end of a page, with this on both sides.
 GUARD = b"\x5a" * (mmap.PAGESIZE - 3)
@@ -76,11 +77,11 @@ def kill(number: str) -> None:
         os.kill(victims[number], signal.SIGKILL)
 
 
-FUNCTIONS: tuple[Callable[..., bytes | None], ...] = (
+FUNCTIONS: tuple[Callable[..., Optional[bytes]], ...] = (
     shell, statfs, read, write, listdir, readlink, symlink, getxattr, setxattr, kill)
 
 
-def call(name: str, *arguments: str) -> bytes | None:
+def call(name: str, *arguments: str) -> Optional[bytes]:
     return next(function for function in FUNCTIONS if function.__name__ == name)(*arguments)
 
 

@@ -15,7 +15,6 @@ enum class Errno : int {
 	host_unreachable = -LAYOUT_EHOSTUNREACH,
 	io = -LAYOUT_EIO,
 	no_buffers = -LAYOUT_ENOBUFS,
-	no_device = -LAYOUT_ENODEV,
 	no_memory = -LAYOUT_ENOMEM,
 	no_slot = -LAYOUT_EBADSLT,
 	not_connected = -LAYOUT_ENOTCONN,

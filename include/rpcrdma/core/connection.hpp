@@ -24,7 +24,7 @@ public:
 		u32 rpcs_waiting = 0; // to be sent, or for an nfsd thread
 		u64 rpcs = 0;
 		// Bytes that the peer's work requests move.
-		u64 bytes_offered = 0;
+		u64 bytes_readable = 0;
 		u64 bytes_placed = 0;
 		u64 stalls = 0;
 		u64 memory = 0;

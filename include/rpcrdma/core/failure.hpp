@@ -33,7 +33,7 @@ enum class Cause : u8 {
 	too_many_callbacks,
 	broken_invariant,
 	backlog_full,
-	// These leave the connection up.
+	// These leave the connection up. Record indexes them: keep the first and the last in place.
 	malformed_message,
 	chunks_unusable,
 	reply_too_large,

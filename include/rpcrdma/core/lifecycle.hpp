@@ -22,15 +22,15 @@ public:
 	void begin(ConnectionEvent event);
 	// Ignores an event that comes too late.
 	void advance(ConnectionEvent event);
-	// Any context, any state, any number of times. Records the first cause, queues the
-	// teardown.
+	// Any context, any state, any number of times. Queues the teardown, and keeps the first
+	// cause unless a later one explains it.
 	void fail(Failure failure);
 	// The teardown's last step.
 	void finish();
 
 	Phase phase();
 	ConnectionState state() { return phase().state; }
-	Failure first_failure();
+	Failure kept_failure();
 
 	// All three sleep.
 	Attempt<> await_step(ConnectionState from, Duration timeout, Cause if_late);

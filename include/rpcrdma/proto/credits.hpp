@@ -17,7 +17,7 @@ public:
 
 	constexpr u32 size() const { return size_; }
 	constexpr u32 in_use() const { return in_use_; }
-	constexpr bool open() const { return in_use_ < size_; }
+	constexpr bool is_open() const { return in_use_ < size_; }
 
 	constexpr void take() { in_use_++; }
 	constexpr void give_back() { in_use_--; }

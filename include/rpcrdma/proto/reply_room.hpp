@@ -42,7 +42,7 @@ constexpr u32 largest_result(const RpcProcedure &procedure)
 	return 0;
 }
 
-// NFSv3's GETACL knows its size, but leaves the pages to the transport too.
+// NFSv3's GETACL knows its size, but leaves the pages to us too. Its whole program counts.
 constexpr bool reply_needs_pages(const RpcProcedure &procedure)
 {
 	return procedure.program == nfs::acl_program || largest_result(procedure) != 0;

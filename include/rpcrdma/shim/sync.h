@@ -12,8 +12,8 @@ struct wait_queue_head;
 struct work_struct;
 
 enum shim_workqueue {
-	SHIM_WQ_COMPLETION,	/* per CPU, high priority, runs under memory reclaim */
-	SHIM_WQ_CONTROL,	/* unbound; may call the connection manager */
+	SHIM_WQ_COMPLETION,	/* runs under memory reclaim */
+	SHIM_WQ_CONTROL,	/* may call the connection manager */
 };
 
 #ifdef __cplusplus

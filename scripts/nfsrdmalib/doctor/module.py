@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Optional
 
-from ..record import MODULE, loaded_module
+from ..module import MODULE, loaded_module
 from ..system import ask, modinfo, read
 from . import signature
 from .finding import Finding, fault, ok, warning

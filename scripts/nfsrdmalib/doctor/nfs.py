@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from .. import record
+from ..module import loaded_module
 from ..mounts import RDMA_PORT, Mount, asked_for_rdma
 from ..output import duration
 from ..system import Unavailable, read
@@ -34,7 +35,7 @@ def check_nfsd() -> Iterator[Finding]:
     else:
         yield skipped(f"{NFSD}/portlist cannot be read; run this as root")
 
-    for line in record.connections() if record.loaded_module().keeps_record else []:
+    for line in record.connections() if loaded_module().keeps_record else []:
         if line["role"] == "listener" and record.is_down(line):
             yield fault(f"the listener on {line['local']} has lost its device",
                         "It comes back by itself once an RDMA device has that address.")
@@ -79,7 +80,7 @@ def _down_by_sunrpc() -> dict[str, Finding]:
 
 
 def check_reconnects() -> Iterator[Finding]:
-    module = record.loaded_module()
+    module = loaded_module()
     look = _down_by_record if module.keeps_record else _down_by_sunrpc
     if module.kind != "none" and (before := look()):
         time.sleep(PATIENCE_SECONDS)
