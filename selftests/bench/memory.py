@@ -2,8 +2,11 @@
 """The memory of a connection, device queues included, from what two guests have left."""
 
 import time
+from typing import NamedTuple
 
 from rig import record
+from rig.errors import wait_until
+from rig.faults import module_objects
 from rig.host import Host
 from rig.pair import PAIRINGS, Pair
 
@@ -16,8 +19,16 @@ COUNTS = (16, 160)
 MIN_CREDITS = 64
 SECONDS_TO_SHRINK = 30
 # Half of what stock holds on Linux 6.12, in MiB.
-LIMITS = {"client": 2.4, "server": 1.2}
-CASES = (("stock", COUNTS[0]), *(("ours", count) for count in COUNTS))
+LIMITS = {"client": 2.35, "server": 1.17}
+
+
+class Phases(NamedTuple):
+    """MiB for each connection of one side, above what its host used before."""
+    idle: float
+    after_burst: float
+    later: float
+    # What the burst has left to the host: nfsd's cache of Replies, idle workers, partial slabs.
+    unmounted: float
 
 
 def _burst(pair: Pair, points: list[str]) -> None:
@@ -27,7 +38,7 @@ def _burst(pair: Pair, points: list[str]) -> None:
     small, large = (1024, 64) if len(points) == 1 else (256, 16)
     for one in (Work("small", "write", 4 * KIB, small, 4 * small),
                 *(Work(action, action, MIB, large, max(each, large))
-                  for action in ("write", "read"))):
+                  for action in ("read", "write"))):
         work.run(pair, one, one.operations, points)
 
 
@@ -40,57 +51,69 @@ def _kernel_mib(host: Host) -> float:
              END { print used }' /proc/zoneinfo /proc/meminfo""") / KIB
 
 
-def _fewest_credits(pair: Pair) -> int:
-    return min(int(line["credits"]) for line in record.connections(pair.client, "client"))
+def _wait_until_released(pair: Pair) -> None:
+    wait_until(lambda: not any(pair.on_both(module_objects)), "the connections to go")
+    # RCU frees the rest.
+    time.sleep(3)
 
 
-def _measure(pair: Pair, count: int, ours: bool) -> tuple[list[list[float]], int]:
-    """MiB for each connection and side: idle, after a burst, and later. Then the lowest grant."""
-    def each() -> list[float]:
-        return [(now - then) / count for now, then in zip(pair.on_both(_kernel_mib), before)]
+def _measure(pair: Pair, count: int, ours: bool) -> tuple[list[Phases], list[int]]:
+    """For each side. Then the grants that our client was seen to have."""
+    def look() -> None:
+        used = pair.on_both(_kernel_mib)
+        phases.append([(now - then) / count for now, then in zip(used, before)])
 
+    def note_grants() -> None:
+        if ours:
+            grants.extend(int(one["credits"]) for one in record.connections(pair.client, "client"))
+
+    phases: list[list[float]] = []
+    grants: list[int] = []
     before = pair.on_both(_kernel_mib)
     with mounts.connections(pair, count) as points:
-        phases = [each()]
-        grants = [_fewest_credits(pair)] if ours else [0]
+        look()
+        note_grants()
         _burst(pair, points)
         deadline = time.monotonic() + SECONDS_TO_SHRINK
-        phases.append(each())
+        look()
         while time.monotonic() < deadline - 5:
-            grants += [_fewest_credits(pair)] if ours else []
+            note_grants()
             time.sleep(2)
         time.sleep(max(deadline - time.monotonic(), 0))
-        phases.append(each())
-    return phases, min(grants)
+        look()
+    _wait_until_released(pair)
+    look()
+    return [Phases(*side) for side in zip(*phases)], grants
 
 
-def _warm_up(pair: Pair) -> None:
-    """What NFS and nfsd allocate once belongs to no connection."""
+def _load(pair: Pair, module: str) -> None:
+    """And warms up: what NFS and nfsd allocate once belongs to no connection."""
+    pair.load(PAIRINGS[f"{module}/{module}"])
     with mounts.connections(pair, 1) as points:
-        _burst(pair, points)
-    time.sleep(5)
+        for action in ("read", "write"):
+            work.run(pair, Work(action, action, MIB, 8, 16), 16, points)
+    _wait_until_released(pair)
 
 
 def run(report: Report) -> None:
-    rows = []
-    idle: dict[tuple[int, str], float] = {}
+    results: dict[tuple[str, int, str], Phases] = {}
     with guests.running(guests.TIMING._replace(memory_mib=3072)) as pair, work.data_file(pair):
-        for module, count in CASES:
+        for module, count in (("stock", COUNTS[0]), *(("ours", count) for count in COUNTS)):
             progress(f"memory of {count} connections of {module}")
-            pair.load(PAIRINGS[f"{module}/{module}"])
-            _warm_up(pair)
-            phases, credits = _measure(pair, count, module == "ours")
-            for side, figures in zip(SIDES, zip(*phases)):
-                rows.append([module, str(count), side, *(f"{mib:.2f}" for mib in figures)])
-                if module == "ours":
-                    idle[count, side] = figures[0]
-                    report.target(max(figures[0], figures[2]) <= LIMITS[side],
-                                  f"{count} idle connections: {LIMITS[side]} MiB each, {side}")
+            _load(pair, module)
+            sides, grants = _measure(pair, count, module == "ours")
+            results |= {(module, count, side): phases for side, phases in zip(SIDES, sides)}
             if module == "ours":
-                report.target(credits >= MIN_CREDITS, f"{count} connections: 64 credits each")
+                report.target(min(grants) >= MIN_CREDITS, f"{count} connections: 64 credits each")
     for side in SIDES:
-        report.target(idle[COUNTS[1], side] <= 1.1 * idle[COUNTS[0], side],
+        few, many = (results["ours", count, side] for count in COUNTS)
+        for count, phases in zip(COUNTS, (few, many)):
+            report.target(max(phases.idle, phases.later - phases.unmounted) <= LIMITS[side],
+                          f"{count} idle connections: {LIMITS[side]} MiB each, {side}")
+        report.target(many.idle <= 1.1 * few.idle,
                       f"the {side}'s memory grows no faster than its connections")
     report.table("MiB of kernel memory for each connection.",
                  ["Module", "Connections", "Side", "Idle", "After a burst",
-                  f"{SECONDS_TO_SHRINK} s later"], rows)
+                  f"{SECONDS_TO_SHRINK} s later", "Stays after umount"],
+                 ([*map(str, key), *(f"{mib:.2f}" for mib in phases)]
+                  for key, phases in results.items()))
