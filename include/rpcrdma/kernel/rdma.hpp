@@ -156,6 +156,7 @@ public:
 class QueuePair : Handle<rdma_cm_id, shim_cm_destroy_qp> {
 public:
 	using Handle::destroy;
+	using Handle::operator bool;
 
 	Result<> create(const CmId &id, const Device &device, const CompletionQueue &completions,
 			const shim_qp_shape &shape)
