@@ -39,7 +39,8 @@ def _measure(pair: Pair, plan: Plan) -> Speeds:
                 if transport in MODULES:
                     pair.load(PAIRINGS[f"{transport}/{transport}"])
                 for one in WORKS:
-                    with work.mounted(pair, one, plan.version, transport == TCP) as warm_up:
+                    with work.mounted(pair, one, plan.version, transport == TCP,
+                                      operations.get(one, MIN_OPERATIONS)) as warm_up:
                         count = operations.setdefault(
                             one, max(int(warm_up.per_second * plan.seconds), MIN_OPERATIONS))
                         speeds[transport, one].append(work.run(pair, one, count))

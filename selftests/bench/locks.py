@@ -1,51 +1,49 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Whether connections share a lock of ours, by lockdep's trace on the debug kernel."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 
 from rig.errors import check
 from rig.guest import Machine
-from rig.pair import PAIRINGS
+from rig.pair import PAIRINGS, Pair
 from rig.trace import tracing
 
 from . import guests, mounts, work
 from .report import Report
 from .work import KIB, Work
 
-CONNECTIONS = 4
-LOAD = [Work(action, action, size, 8, 48) for action in ("read", "write")
+OPERATIONS = 100
+LOAD = [Work(action, action, size, 8, OPERATIONS) for action in ("read", "write")
         for size in (4 * KIB, 64 * KIB)]
 # Lockdep also reports each run of a work item, as a lock that excludes nothing.
 OUR_LOCKS = ('(name ~ "rpcrdma_*" && name != "rpcrdma_poll" && name != "rpcrdma_tick") || '
              'name ~ "journals_mutex"')
 
 
-def _busiest_shares(events: list[str]) -> dict[str, float]:
-    """For each class of lock, the part of its acquisitions that one lock gets."""
-    classes: dict[str, Counter[str]] = defaultdict(Counter)
-    for event in events:
-        address, *_, name = event.split()
-        classes[name][address] += 1
-    return {name: max(locks.values()) / locks.total() for name, locks in classes.items()}
+def _busy_locks(pair: Pair, point: str) -> dict[str, str]:
+    """The classes, by address, of the locks that work on this mount takes for its RPCs."""
+    with tracing(pair.server, "lock/lock_acquire", only=OUR_LOCKS) as trace:
+        for one in LOAD:
+            work.run(pair, one, one.operations, [point])
+        events = [event.split() for event in trace.find("lock_acquire")]
+    taken = Counter((words[0], words[-1]) for words in events)
+    # A connection that rests takes its locks too, for a tick in each second.
+    return {address: name for (address, name), times in taken.items() if times >= OPERATIONS}
 
 
 def run(report: Report) -> None:
-    """Even load gives each connection's own lock a quarter. A shared one would get it all."""
+    """Two connections work in turn, at both their ends. A shared lock would be busy for both."""
     rows = []
     for cpus in (2, 4):
         with guests.running(Machine(cpus), one_guest=True, flavour="debug") as pair:
             pair.load(PAIRINGS["ours/ours"])
-            with (work.data_file(pair), mounts.connections(pair, CONNECTIONS) as points,
-                  tracing(pair.server, "lock/lock_acquire", only=OUR_LOCKS) as trace):
-                for one in LOAD:
-                    work.run(pair, one, one.operations, points)
-                events = trace.find("lock_acquire")
-        shares = _busiest_shares(events)
-        check({"rpcrdma_send", "rpcrdma_calls", "rpcrdma_handover"} <= set(shares),
-              f"the trace has only {list(shares)}")
-        report.target(max(shares.values()) < 2 / CONNECTIONS, f"{cpus} CPUs: no shared lock")
-        rows.append([str(cpus), f"{len(events):,}", " ".join(sorted(shares)),
-                     f"{max(shares.values()):.0%}"])
-    report.table(f"Our locks under load on {CONNECTIONS} connections.",
-                 ["CPUs", "Acquisitions", "Classes", "Largest share of one lock in its class"],
-                 rows)
+            with work.data_file(pair), mounts.connections(pair, 2, per_mount=1) as points:
+                first, second = (_busy_locks(pair, point) for point in points)
+        for locks in (first, second):
+            check({"rpcrdma_send", "rpcrdma_calls", "rpcrdma_handover"} <= set(locks.values()),
+                  f"the trace has only {locks}")
+        shared = sorted(first[address] for address in first if address in second)
+        report.target(not shared, f"{cpus} CPUs: no shared lock")
+        rows.append([str(cpus), str(len(first)), str(len(second)), " ".join(shared) or "none"])
+    report.table("The locks of ours that RPCs take.",
+                 ["CPUs", "On one connection", "On another", "On both"], rows)

@@ -4,10 +4,9 @@
 import time
 from typing import NamedTuple
 
-from rig import record
+from rig import memory, record
 from rig.errors import wait_until
 from rig.faults import module_objects
-from rig.host import Host
 from rig.pair import PAIRINGS, Pair
 
 from . import guests, mounts, work
@@ -20,6 +19,8 @@ MIN_CREDITS = 64
 SECONDS_TO_SHRINK = 30
 # Half of what stock holds on Linux 6.12, in MiB.
 LIMITS = {"client": 2.35, "server": 1.17}
+# Two readings of an idle host differ by up to 1 MiB.
+NOISE = 1 / COUNTS[0]
 
 
 class Phases(NamedTuple):
@@ -42,15 +43,6 @@ def _burst(pair: Pair, points: list[str]) -> None:
         work.run(pair, one, one.operations, points)
 
 
-def _kernel_mib(host: Host) -> float:
-    """All that is neither free, nor a file's, nor a program's. Each CPU hides some free pages."""
-    return host.number("""
-        echo 3 >/proc/sys/vm/drop_caches
-        awk '/^MemTotal:/ { used += $2 } $1 == "count:" { used -= 4 * $2 }
-             /^(MemFree|Buffers|Cached|AnonPages|SReclaimable):/ { used -= $2 }
-             END { print used }' /proc/zoneinfo /proc/meminfo""") / KIB
-
-
 def _wait_until_released(pair: Pair) -> None:
     wait_until(lambda: not any(pair.on_both(module_objects)), "the connections to go")
     # RCU frees the rest.
@@ -60,8 +52,8 @@ def _wait_until_released(pair: Pair) -> None:
 def _measure(pair: Pair, count: int, ours: bool) -> tuple[list[Phases], list[int]]:
     """For each side. Then the grants that our client was seen to have."""
     def look() -> None:
-        used = pair.on_both(_kernel_mib)
-        phases.append([(now - then) / count for now, then in zip(used, before)])
+        used = pair.on_both(memory.in_all)
+        phases.append([(now - then) / KIB / count for now, then in zip(used, before)])
 
     def note_grants() -> None:
         if ours:
@@ -69,7 +61,7 @@ def _measure(pair: Pair, count: int, ours: bool) -> tuple[list[Phases], list[int
 
     phases: list[list[float]] = []
     grants: list[int] = []
-    before = pair.on_both(_kernel_mib)
+    before = pair.on_both(memory.in_all)
     with mounts.connections(pair, count) as points:
         look()
         note_grants()
@@ -110,6 +102,8 @@ def run(report: Report) -> None:
         for count, phases in zip(COUNTS, (few, many)):
             report.target(max(phases.idle, phases.later - phases.unmounted) <= LIMITS[side],
                           f"{count} idle connections: {LIMITS[side]} MiB each, {side}")
+        report.target(few.unmounted <= results["stock", COUNTS[0], side].unmounted + NOISE,
+                      f"no more stays on the {side} after umount than with stock")
         report.target(many.idle <= 1.1 * few.idle,
                       f"the {side}'s memory grows no faster than its connections")
     report.table("MiB of kernel memory for each connection.",

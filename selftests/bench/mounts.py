@@ -13,11 +13,11 @@ PER_MOUNT = 16
 
 
 @contextlib.contextmanager
-def connections(pair: Pair, count: int) -> Iterator[list[str]]:
+def connections(pair: Pair, count: int, per_mount: int = PER_MOUNT) -> Iterator[list[str]]:
     """Yields the mount points, with each connection up. None may be made twice."""
-    hosts = range(100, 100 + max(count // PER_MOUNT, 1))
+    hosts = range(100, 100 + max(count // per_mount, 1))
     points = [f"/tmp/many/{host}" for host in hosts]
-    each = min(count, PER_MOUNT)
+    each = min(count, per_mount)
     for host, point in zip(hosts, points):
         pair.server.run(f"ip address replace 192.0.2.{host}/24 dev eth0")
         pair.client.run(f"""

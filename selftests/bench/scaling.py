@@ -19,7 +19,7 @@ def _quiet_beside_busy(pair: Pair, busy_point: str) -> tuple[Speed, Speed]:
     def calls() -> int:
         return pair.server.number("cat /proc/sys/sunrpc/svc_rdma/rdma_stat_recv")
 
-    with work.mounted(pair, GETATTR, "3"):
+    with work.mounted(pair, GETATTR, "3", least=QUIET_OPERATIONS):
         before = calls()
         busy = work.start(pair, BUSY, BUSY.operations, [busy_point])
         while calls() < before + 2 * BUSY.depth:

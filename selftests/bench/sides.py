@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What each side does for an operation, between two guests that count instructions."""
 
+from rig.errors import check
 from rig.host import TOOLS, Host
 from rig.pair import PAIRINGS, Pair
 
@@ -62,6 +63,8 @@ def _measure() -> Counts:
 
 
 def _report_counters(report: Report, counts: Counts) -> None:
+    check(any(counts["stock/stock", one, "server"]["own_allocations"] > 0.9 for one in WORKS),
+          "the meter does not see the slab calls that stock's server makes")
     rows = []
     for one in WORKS:
         for side in SIDES:

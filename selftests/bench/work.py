@@ -56,16 +56,18 @@ def data_file(pair: Pair) -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def mounted(pair: Pair, work: Work, version: str, over_tcp: bool = False) -> Iterator[Speed]:
-    """A new connection. Yields the speed of the run that warmed it up."""
+def mounted(pair: Pair, work: Work, version: str, over_tcp: bool = False,
+            least: int = 0) -> Iterator[Speed]:
+    """A new connection. Yields the speed of the run that warmed it up. The block must then make
+    least RPCs, by default the work's own number: an operation served from a cache is no measure."""
     options = ["actimeo=0"] if work.action == "getattr" else []
     pair.mount(version, ",".join(options + (["proto=tcp", "port=2049"] if over_tcp else [])))
     yield run(pair, work, warm_up_operations(work))
     if not over_tcp:
         stats = mountstats.read(pair.client, pair.mount_point)
         check(stats.transport["connect_count"] == 1, "the client reconnected")
-        check(stats.operations[work.action.upper()] > 2 * warm_up_operations(work),
-              f"{work.name} made too few RPCs: {stats.operations}")
+        made = stats.operations[work.action.upper()] - warm_up_operations(work)
+        check(made >= (least or work.operations), f"{work.name} made only {made} RPCs")
     pair.unmount()
 
 

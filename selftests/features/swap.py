@@ -25,7 +25,8 @@ def run(case):
     prepare_for_loss(case)
     mebibytes = 2 if case.short else 16
     swap = f"{case.on_client}/swap"
-    case.server.run(f"cd {case.on_server}; head -c {2 * mebibytes}M /dev/zero >swap; "
+    # Once swap is half full, a page that comes back gives up its place there.
+    case.server.run(f"cd {case.on_server}; head -c {4 * mebibytes}M /dev/zero >swap; "
                     "chmod 600 swap; mkswap -q swap")
     with case.mounted(may_reconnect=True):
         ours = case.pairing.client == "ours"
@@ -41,5 +42,5 @@ def run(case):
         force_disconnect(case)
         case.signal("out")
         user.wait()
-        case.note(f"{case.stats().operations['READ'] - reads} READs brought it back")
+        check(case.stats().operations["READ"] > reads, "nothing was read from swap")
         case.client.run(f"swapoff {swap}")

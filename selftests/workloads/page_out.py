@@ -22,11 +22,14 @@ size = int(sys.argv[1]) << 20
 memory = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
 memory.madvise(mmap.MADV_NOHUGEPAGE) if Path("/sys/kernel/mm/transparent_hugepage").exists() else 0
 memory.write(os.urandom(size))
-wanted = hashlib.sha256(memory).digest()
-memory.madvise(MADV_PAGEOUT)
-while kib("/proc/meminfo", "Writeback"):
-    time.sleep(0.1)
-if kib("/proc/self/status", "VmSwap") < size // 2048:
-    sys.exit("less than half of the memory went to swap")
+# The first round writes the pages and leaves them in the swap cache. The second maps them again,
+# finds them clean, and frees them.
+for _ in range(2):
+    wanted = hashlib.sha256(memory).digest()
+    memory.madvise(MADV_PAGEOUT)
+    while kib("/proc/meminfo", "Writeback"):
+        time.sleep(0.1)
+if kib("/proc/self/status", "VmSwap") - kib("/proc/meminfo", "SwapCached") < size // 2048:
+    sys.exit("less than half of the memory is only in swap")
 subprocess.run(sys.argv[2], shell=True, check=True)
 sys.exit(0 if hashlib.sha256(memory).digest() == wanted else "the memory came back wrongly")
