@@ -35,7 +35,7 @@ QUICK = [
     Row("stock", "stock/ours", "4.0", "sweep", "short"),
     Row("stock", "stock/ours", "4.1", "delegation"),
     Row("stock", "stock/ours", "4.2", "symlinks"),
-    Row("debug", "ours/ours", "3", "sweep killed device_removal conformance_table "
+    Row("debug", "ours/ours", "3", "sweep killed device_removal no_memory conformance_table "
         "server_headers client_replies"),
     Row("debug", "ours/ours", "4.2", "delegation restart unload"),
 ]

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Each side loses its device under load, and the client also in the middle of a connect."""
 
+import contextlib
 import time
 
 from rig.errors import wait_until
@@ -11,9 +12,19 @@ from rig.record import Events
 LONG_OUTAGE_SECONDS = 25
 
 
+@contextlib.contextmanager
+def server_stays_resolved(case):
+    """A blackout drops ARP too. If the entry expired in it, no connect would get far enough."""
+    link_address = case.server.run("cat /sys/class/net/eth0/address").strip()
+    entry = f"{case.server.address} dev eth0"
+    case.client.run(f"ip neighbour replace {entry} lladdr {link_address} nud permanent")
+    yield
+    case.client.run(f"ip neighbour change {entry} lladdr {link_address} nud reachable")
+
+
 def run(case):
     prepare_for_loss(case)
-    with case.mounted(may_reconnect=True), writing(case) as load:
+    with server_stays_resolved(case), case.mounted(may_reconnect=True), writing(case) as load:
         for host in (case.client, case.server):
             remove_device(case, host, "under load")
             if host is case.client and not case.short:

@@ -1,14 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The client is disconnected again and again, and memory stays flat at both ends."""
 
+from rig import memory
 from rig.case import TRANSPORTS
 from rig.errors import check
 from rig.faults import connects, until_traffic, wait_until_released, writing
 from rig.record import RECORD
 
 ROUND = 100
-# The smallest buffer of a connection is 8 KiB, and meminfo wanders by a few hundred.
-ALLOWED_GROWTH_KIB = 2048
+# Over 900 connections, one leaked page for each would be 3,600.
+ALLOWED_GROWTH_KIB = {memory.in_objects: 2048, memory.in_all: 3072}
 
 
 def disconnect(case, times):
@@ -23,27 +24,24 @@ def disconnect(case, times):
         {until_traffic(case, case.client)}""", 30 + 10 * times)
 
 
-def kernel_memory(host):
-    lines = host.run("echo 3 >/proc/sys/vm/drop_caches; "
-                     "grep -E '^(SUnreclaim|VmallocUsed)' /proc/meminfo").splitlines()
-    return sum(int(line.split()[1]) for line in lines)
-
-
 def run(case):
     rounds = [5] if case.short else [ROUND] * 10
-    usage = []
+    usage = {measure: [] for measure in ALLOWED_GROWTH_KIB}
     for times in rounds:
         with case.mounted(may_reconnect=True), writing(case):
             disconnect(case, times)
             check(connects(case) > times, f"only {connects(case)} connections")
         wait_until_released(case)
-        usage.append(case.pair.on_both(kernel_memory))
+        for measure, readings in usage.items():
+            readings.append(case.pair.on_both(measure))
 
     if not case.short:
         check(case.client.number(f"wc -l <{RECORD}/events") == 512, "the history is not bounded")
 
     # KASAN's quarantine counts as slab memory. There, the scenario "leaks" does this job.
-    if len(usage) > 1 and not case.debug:
-        for side, first, last in zip(("client", "server"), usage[0], usage[-1]):
-            case.note(f"the {side}'s kernel memory grew by {last - first} KiB")
-            check(last - first <= ALLOWED_GROWTH_KIB, f"the {side} leaks: {usage}")
+    if case.short or case.debug:
+        return
+    for measure, readings in usage.items():
+        for side, first, last in zip(("client", "server"), readings[0], readings[-1]):
+            case.note(f"the {side}'s kernel memory {measure.__name__} grew by {last - first} KiB")
+            check(last - first <= ALLOWED_GROWTH_KIB[measure], f"the {side} leaks: {readings}")

@@ -1,12 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""After traffic, disconnects, a removed device and rmmod, kmemleak finds nothing of ours."""
+"""After disconnects, removed devices, killed processes, umount -f and rmmod, nothing has leaked."""
 
 from rig.errors import check, wait_until
 from rig.faults import add_device, module_objects, prepare_for_loss, remove_device, writing
 from rig.guest import Machine
+from scenarios import killed
 
+from . import disconnects, vanished_peer
+
+VERSIONS = vanished_peer.VERSIONS
 KERNELS = ("debug",)
 MACHINE = Machine(boot_options="kmemleak=on")
+SPENDS_GUESTS = True
 KMEMLEAK = "/sys/kernel/debug/kmemleak"
 
 
@@ -19,13 +24,17 @@ def leaks(host):
 
 
 def run(case):
+    # Or it would scan by itself, in the middle of the load.
+    case.pair.on_both(lambda host: host.run(f"echo scan=off >{KMEMLEAK}", 900))
     prepare_for_loss(case)
     with case.mounted(may_reconnect=True), writing(case):
         case.check_round_trip("before")
+        disconnects.disconnect(case, 10)
         for host in (case.client, case.server):
             remove_device(case, host, "under load")
             add_device(case, host)
+    killed.run(case)
+    vanished_peer.run(case)
     case.pair.stop_nfsd()
     for report in case.pair.on_both(leaks):
         check(not report, report[:4000])
-    case.reload()

@@ -13,6 +13,8 @@ IDLE_SECONDS = 300
 
 
 def run(case):
+    # After another scenario's outage, the first connection would be logged as its end.
+    case.reload()
     logs = [Log(host) for host in case.ours()]
     with case.mounted(may_reconnect=True):
         case.check_round_trip("before", 1)

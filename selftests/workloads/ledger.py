@@ -17,8 +17,9 @@ from concurrent.futures import ThreadPoolExecutor
 # Inline, just beyond a threshold, and of many pages; all with odd lengths.
 SIZES = (1, 513, 4099, 8191, 9001, 33333, 150001)
 POOL = random.Random(0).randbytes(max(SIZES) + 65521)
-# Keeps a long run within the server's memory.
 PAUSE_SECONDS = 0.005
+# The export is in the server's memory. Beyond this, all writers together make 10 blocks a second.
+BRISK_BYTES = 256 << 20
 
 
 def block(writer: int, number: int) -> bytes:
@@ -26,7 +27,7 @@ def block(writer: int, number: int) -> bytes:
     return POOL[start:start + SIZES[(writer + number) % len(SIZES)]]
 
 
-def append(directory: str, writer: int, stop_file: str) -> int:
+def append(directory: str, writer: int, writers: int, stop_file: str) -> int:
     fd = os.open(f"{directory}/ledger{writer}", os.O_RDWR | os.O_CREAT | os.O_DIRECT, 0o644)
     number = offset = 0
     while number == 0 or not os.path.exists(stop_file):
@@ -37,14 +38,15 @@ def append(directory: str, writer: int, stop_file: str) -> int:
             raise OSError(f"writer {writer}: block {number} reads back wrongly")
         number += 1
         offset += len(data)
-        time.sleep(PAUSE_SECONDS)
+        time.sleep(PAUSE_SECONDS if offset * writers < BRISK_BYTES else writers / 10)
     os.close(fd)
     return number
 
 
 def write(directory: str, writers: int, stop_file: str) -> None:
     with ThreadPoolExecutor(writers) as pool:
-        counts = pool.map(lambda writer: append(directory, writer, stop_file), range(writers))
+        counts = pool.map(lambda writer: append(directory, writer, writers, stop_file),
+                          range(writers))
         print(json.dumps(list(counts)))
 
 
