@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Each host in turn fails over to the other port of its bond, under load."""
 
+import contextlib
+
 from rig.errors import wait_until
 from rig.faults import connects, writing
 from rig.host import TOOLS
@@ -34,15 +36,28 @@ def make_bond(host):
     wait_until(lambda: "ACTIVE" in host.run("rdma link"), f"the bond of {host.name}")
 
 
+@contextlib.contextmanager
+def deaf_to_connection_management(host):
+    """The peer sees the new hardware address and disconnects too. If this host's CPU is held up,
+    that would come before its own event. Such messages go to queue pair 1."""
+    host.run("""
+        tc qdisc add dev eth0 ingress
+        tc filter add dev eth0 ingress protocol ip u32 \\
+            match ip dport 4791 0xffff match u32 1 0x00ffffff at 32 action drop""")
+    yield
+    host.run("tc qdisc delete dev eth0 ingress")
+
+
 def run(case):
     case.pair.on_both(make_bond)
     with case.mounted(may_reconnect=True), writing(case) as load:
         for host, module in zip((case.client, case.server), case.pairing):
             before, log = connects(case), Log(host)
-            host.run("ip link set bond0 type bond active_slave port_b")
+            with deaf_to_connection_management(host):
+                host.run("ip link set bond0 type bond active_slave port_b")
+                if module == "ours":
+                    case.note(log.wait_for("connection lost", "bond failover"))
             # The in-tree server's connections ignore it.
             if host is case.client or module == "ours":
                 wait_until(lambda: connects(case) > before, "a connection over the new port")
-            if module == "ours":
-                case.note(log.wait_for("connection lost", "bond failover"))
             load.wait_for_progress()

@@ -125,11 +125,11 @@ def instead_of_fio(case, script=""):
 
 def harmless_by_default(case):
     case.pair.on_both(lambda host: host.run("touch /run/before"))
-    with unchanged(case), started(case, "scenarios ipv6 leaks --nfs 4.1") as make:
+    with unchanged(case), started(case, "scenarios ipv6 no_memory --nfs 4.1") as make:
         check_results(finish(make, True), "6 passed, 0 failed, 6 skipped",
                       *(f"^ok . {name} .* SKIP would disturb" for name in ("killed", "restart")),
                       "unload .* SKIP would disturb", "capture .* SKIP needs the QEMU guests",
-                      "ipv6 .* SKIP .*soft-RoCE", "leaks .* SKIP .*debug kernel")
+                      "ipv6 .* SKIP .*soft-RoCE", "no_memory .* SKIP .*debug kernel")
     for host in (case.client, case.server):
         written = host.run("find / -xdev -path /var/lib/nfs -prune -o -newer /run/before "
                            f"! -path /tmp ! -path {case.pair.export} -print")
