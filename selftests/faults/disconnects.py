@@ -26,14 +26,13 @@ def disconnect(case, times):
 
 def run(case):
     rounds = [5] if case.short else [ROUND] * 10
-    usage = {measure: [] for measure in ALLOWED_GROWTH_KIB}
+    usage = []
     for times in rounds:
         with case.mounted(may_reconnect=True), writing(case):
             disconnect(case, times)
             check(connects(case) > times, f"only {connects(case)} connections")
         wait_until_released(case)
-        for measure, readings in usage.items():
-            readings.append(case.pair.on_both(measure))
+        usage.append({measure: case.pair.on_both(measure) for measure in ALLOWED_GROWTH_KIB})
 
     if not case.short:
         check(case.client.number(f"wc -l <{RECORD}/events") == 512, "the history is not bounded")
@@ -41,7 +40,8 @@ def run(case):
     # KASAN's quarantine counts as slab memory. There, the scenario "leaks" does this job.
     if case.short or case.debug:
         return
-    for measure, readings in usage.items():
+    for measure, allowed in ALLOWED_GROWTH_KIB.items():
+        readings = [after_round[measure] for after_round in usage]
         for side, first, last in zip(("client", "server"), readings[0], readings[-1]):
             case.note(f"the {side}'s kernel memory {measure.__name__} grew by {last - first} KiB")
-            check(last - first <= ALLOWED_GROWTH_KIB[measure], f"the {side} leaks: {readings}")
+            check(last - first <= allowed, f"the {side} leaks: {readings}")
