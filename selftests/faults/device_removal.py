@@ -10,6 +10,9 @@ from rig.record import Events
 
 # Long enough for the client to back off.
 LONG_OUTAGE_SECONDS = 25
+# A request to a server without a device is lost, and repeated after 1.5 s. The worst moment for the
+# device to return is just after one, so these pauses fall on all phases.
+PAUSES = [0.15 * step for step in range(1, 11)]
 
 
 @contextlib.contextmanager
@@ -33,6 +36,12 @@ def run(case):
             load.wait_for_progress()
         if case.short:
             return
+
+        for pause in PAUSES:
+            remove_device(case, case.server, "under load")
+            time.sleep(pause)
+            add_device(case, case.server)
+            load.wait_for_progress()
 
         events = Events(case.client)
         with packet_loss(case, 100):

@@ -4,7 +4,7 @@
 from rig import memory
 from rig.case import TRANSPORTS
 from rig.errors import check
-from rig.faults import connects, until_traffic, wait_until_released, writing
+from rig.faults import connects, time_to_traffic, wait_until_released, writing
 from rig.record import RECORD
 
 ROUND = 100
@@ -20,8 +20,8 @@ def disconnect(case, times):
             before=$(made)
             echo {case.server.address} >$address
             while [ $(made) = $before ]; do sleep 0.05; done
-        done
-        {until_traffic(case, case.client)}""", 30 + 10 * times)
+        done""", 30 + 10 * times)
+    time_to_traffic(case, case.client)
 
 
 def run(case):

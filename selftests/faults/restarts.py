@@ -3,32 +3,21 @@
 
 import statistics
 
-from rig.case import SYSCTLS
 from rig.errors import check
-from rig.faults import check_deadline, connects, writing
+from rig.faults import check_deadline, connects, time_to_traffic, writing
 from rig.pair import RDMA_PORT
 
 # NFSv4 would spend the time in grace periods.
 VERSIONS = ("3",)
 ROUND = 20
-RECEIVED = f"{SYSCTLS}/svc_rdma/rdma_stat_recv"
 
 
 def restart(case, pause):
     """Returns the time from listening to the first message. The threads come first, since starting
-    them takes long under emulation. So does starting a program, hence the shell's own read."""
-    times = case.server.run(f"""
-        rpc.nfsd 0
-        sleep {pause}
-        echo 8 >/proc/fs/nfsd/threads
-        exec {{silence}}<> <(:)
-        seen=$(<{RECEIVED})
-        echo rdma {RDMA_PORT} >/proc/fs/nfsd/portlist
-        echo $EPOCHREALTIME
-        while read now <{RECEIVED}; [ $now = $seen ]; do read -t 0.01 -u $silence || :; done
-        echo $EPOCHREALTIME""")
-    start, end = map(float, times.split())
-    return end - start
+    them takes long under emulation."""
+    return time_to_traffic(
+        case, case.server, f"echo rdma {RDMA_PORT} >/proc/fs/nfsd/portlist",
+        preparation=f"rpc.nfsd 0; sleep {pause}; echo 8 >/proc/fs/nfsd/threads")
 
 
 def run(case):

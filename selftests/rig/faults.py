@@ -83,11 +83,25 @@ def timed(host: Host, command: str, timeout: float = 120) -> float:
     return end - start
 
 
-def until_traffic(case: Case, host: Host) -> str:
-    """A shell command that ends when this end of the mount next receives a message."""
-    counter = (f"cat {SYSCTLS}/svc_rdma/rdma_stat_recv" if host is case.server else
-               "grep -oP 'xprt:\\trdma( \\d+){6} \\K\\d+' /proc/self/mountstats")
-    return f"seen=$({counter}); while [ $({counter}) = $seen ]; do sleep 0.05; done"
+def time_to_traffic(case: Case, host: Host, trigger: str = "", preparation: str = "") -> float:
+    """From the end of the trigger, which may call nap, until this end of the mount next receives a
+    message. Starting a program takes long under emulation, so the shell does all the watching."""
+    counter, pattern = ((f"{SYSCTLS}/svc_rdma/rdma_stat_recv", "^()([0-9]+)") if host is case.server
+                        else ("/proc/self/mountstats", "xprt:\trdma( [0-9]+){6} ([0-9]+)"))
+    times = host.run(f"""
+        exec {{silence}}<> <(:)
+        nap() {{ read -t 0.01 -u $silence || :; }}
+        pattern='{pattern}'
+        count() {{ [[ $(<{counter}) =~ $pattern ]] || exit; now=${{BASH_REMATCH[2]}}; }}
+        {preparation}
+        count
+        seen=$now
+        {trigger}
+        echo $EPOCHREALTIME
+        while count; [ $now = $seen ]; do nap; done
+        echo $EPOCHREALTIME""", 120)
+    start, end = map(float, times.split())
+    return end - start
 
 
 def check_deadline(case: Case, what: str, seconds: float, limit: float) -> None:
@@ -119,6 +133,8 @@ def remove_device(case: Case, host: Host, circumstances: str) -> None:
 
 
 def add_device(case: Case, host: Host) -> None:
-    """Under load."""
-    seconds = timed(host, f"rdma link add rxe0 type rxe netdev eth0; {until_traffic(case, host)}")
+    """Under load. The clock starts when sysfs shows the device, before the module hears of it."""
+    seconds = time_to_traffic(case, host, """
+        rdma link add rxe0 type rxe netdev eth0 &
+        until [ -e /sys/class/infiniband/rxe0 ]; do nap; done""")
     check_deadline(case, f"resuming on the {host.name}'s new device", seconds, 2)

@@ -19,6 +19,8 @@ from .host import Host
 BOOT_TIMEOUT = 300
 # Whatever ends the runner, even SIGKILL, ends these too.
 DIES_WITH_US = ["setpriv", "--pdeathsig", "KILL"]
+# Guessed frames and registers, with which a few blocked tasks would crowd out the rest of a log.
+STACK_NOISE = re.compile(r"\] ( \? |R(SP|AX|DX|BP|10|13): )")
 
 
 class Machine(NamedTuple):
@@ -137,7 +139,8 @@ class Guest(Host):
         self._tell_qemu("object-del", {"id": name})
 
     def _console_tail(self) -> str:
-        return "\n".join(self.console.read_text(errors="replace").splitlines()[-300:])
+        lines = self.console.read_text(errors="replace").splitlines()
+        return "\n".join([line for line in lines if not STACK_NOISE.search(line)][-300:])
 
     def post_mortem(self) -> str:
         """Goes through the serial console, which works when the guest can run no command."""
