@@ -76,9 +76,11 @@ def force_disconnect(case: Case) -> None:
     case.client.run(f"echo {case.server.address} | tee {TRANSPORTS}/dstaddr")
 
 
-def timed(host: Host, command: str, timeout: float = 120) -> float:
-    """By the host's own clock, so without the time that ssh takes."""
-    times = host.run(f"echo $EPOCHREALTIME; {{ {command}\n}} >&2; echo $EPOCHREALTIME", timeout)
+def timed(host: Host, command: str, timeout: float = 120, before: str = "") -> float:
+    """By the host's own clock, so without the time that ssh takes. The same shell first runs the
+    commands in before, which must print nothing."""
+    times = host.run(
+        f"{before}\necho $EPOCHREALTIME; {{ {command}\n}} >&2; echo $EPOCHREALTIME", timeout)
     start, end = map(float, times.split())
     return end - start
 
@@ -88,7 +90,7 @@ def time_to_traffic(case: Case, host: Host, trigger: str = "", preparation: str 
     message. Starting a program takes long under emulation, so the shell does all the watching."""
     counter, pattern = ((f"{SYSCTLS}/svc_rdma/rdma_stat_recv", "^()([0-9]+)") if host is case.server
                         else ("/proc/self/mountstats", "xprt:\trdma( [0-9]+){6} ([0-9]+)"))
-    times = host.run(f"""
+    return timed(host, "while count; [ $now = $seen ]; do nap; done", before=f"""
         exec {{silence}}<> <(:)
         nap() {{ read -t 0.01 -u $silence || :; }}
         pattern='{pattern}'
@@ -96,12 +98,7 @@ def time_to_traffic(case: Case, host: Host, trigger: str = "", preparation: str 
         {preparation}
         count
         seen=$now
-        {trigger}
-        echo $EPOCHREALTIME
-        while count; [ $now = $seen ]; do nap; done
-        echo $EPOCHREALTIME""", 120)
-    start, end = map(float, times.split())
-    return end - start
+        {trigger}""")
 
 
 def check_deadline(case: Case, what: str, seconds: float, limit: float) -> None:
@@ -135,6 +132,6 @@ def remove_device(case: Case, host: Host, circumstances: str) -> None:
 def add_device(case: Case, host: Host) -> None:
     """Under load. The clock starts when sysfs shows the device, before the module hears of it."""
     seconds = time_to_traffic(case, host, """
-        rdma link add rxe0 type rxe netdev eth0 &
+        rdma link add rxe0 type rxe netdev eth0 || kill $$ &
         until [ -e /sys/class/infiniband/rxe0 ]; do nap; done""")
     check_deadline(case, f"resuming on the {host.name}'s new device", seconds, 2)
