@@ -11,7 +11,7 @@
 packages=nfs-kernel-server,nfs-common,rpcbind,rdma-core,rdmacm-utils,iproute2,kmod,mount,procps
 packages+=,openssh-server,python3,fio,less,bonnie++,dbench,tcc,libc6-dev,make,ibverbs-utils
 packages+=,krb5-kdc,krb5-admin-server,krb5-user,acl,attr,nfs4-acl-tools,util-linux,keyutils
-packages+=,ibverbs-providers
+packages+=,ibverbs-providers,e2fsprogs
 image=$CACHE/rootfs-$(echo "$packages" | fingerprint).img
 
 build() {
