@@ -7,7 +7,7 @@ core-parts := $(addprefix core/,xdr_buffer.o mapping.o memory_region.o dma_buffe
 	connection_setup.o connection_poll.o connection_teardown.o connection_status.o settings.o \
 	line.o trail.o event.o journal.o record.o)
 client-parts := $(addprefix xprtrdma/,call.o exposure.o requester.o send.o reply.o \
-	backchannel.o client.o statistics.o entry.o)
+	backchannel.o dialler.o client.o statistics.o entry.o)
 server-parts := $(addprefix svcrdma/,listener.o server.o receive.o pull.o push.o reply.o \
 	backchannel.o entry.o)
 shim-parts := $(addprefix shim/,module.o memory.o sync.o verbs.o cm.o xprt.o rpc.o svc.o \

@@ -8,8 +8,10 @@ Connection::Connection(Role &role) : role_(role)
 {
 	setup_.bind<&Connection::set_up>(*this, SHIM_WQ_CONTROL, "rpcrdma_setup");
 	poll_.bind<&Connection::poll>(*this, SHIM_WQ_COMPLETION, "rpcrdma_poll");
+	late_poll_.bind<&Connection::poll_soon>(*this, SHIM_WQ_COMPLETION, "rpcrdma_late_poll");
 	tick_.bind<&Connection::tick>(*this, SHIM_WQ_COMPLETION, "rpcrdma_tick");
-	teardown_.bind<&Connection::tear_down>(*this, SHIM_WQ_CONTROL, "rpcrdma_teardown");
+	teardown_.bind<&Connection::tear_down>(*this, SHIM_WQ_TEARDOWN, "rpcrdma_teardown");
+	id_release_.bind<&Connection::release_id>(*this, SHIM_WQ_CONTROL, "rpcrdma_id_release");
 }
 
 void Connection::on_cm_event(const CmEvent &event)

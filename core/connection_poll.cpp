@@ -8,6 +8,7 @@ namespace {
 // Batches in one run, after which other connections get their turn.
 constexpr u32 poll_budget = 16;
 
+constexpr Duration late_poll_delay = milliseconds(20);
 constexpr Duration tick_interval = seconds(1);
 constexpr Duration trim_interval = seconds(10);
 // Far beyond the device's retries. It catches a peer that asks us to retry without end.
@@ -29,6 +30,11 @@ void Connection::poll()
 			return;
 	}
 	poll_.queue();
+}
+
+void Connection::poll_later()
+{
+	late_poll_.queue(late_poll_delay);
 }
 
 u32 Connection::reap()
@@ -80,7 +86,7 @@ void Connection::tick()
 	const Instant time = now();
 
 	if (!pass)
-		return;
+		return watch_setup();
 
 	if (!sends_.made_no_progress())
 		last_progress_ = time;

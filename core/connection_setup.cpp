@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// From idle to established. Each wait is bounded, and any failure cuts it short.
+// From idle to established, in one step for each state. A step asks the connection manager for
+// something and sets a deadline; the answer brings the next state.
 #include <rpcrdma/core/connection.hpp>
 #include <rpcrdma/kernel/report.hpp>
 
@@ -7,12 +8,18 @@ namespace rpcrdma {
 namespace {
 
 constexpr Duration resolve_timeout = seconds(5);
+// The connection manager reports its own timeouts; ours is the backstop.
+constexpr Duration resolve_backstop = {2 * resolve_timeout.ms};
+constexpr Duration setup_tick_interval = milliseconds(500);
 
 // A vanished peer is given up after 7 tries of 4.096 us << 17, about 4 s. That is RoCE's default,
 // and InfiniBand's would be the subnet's. With 7 retries a peer without Receives would hold us
 // up for ever.
 constexpr u8 retries = 6;
 constexpr u8 ack_timeout_exponent = 17;
+// How long a peer that finds no Receive waits before each retry: 81.92 ms, where the default is
+// 655. With any less, a busy host could not post more Receives before the retries run out.
+constexpr u8 not_ready_timer_code = 26;
 constexpr u32 max_reads_in_flight = 255;
 constexpr u32 max_regions = 4096;
 
@@ -54,46 +61,88 @@ void Connection::note_peer(const CmParameters &parameters)
 
 void Connection::set_up()
 {
-	const ConnectionState state = lifecycle_.state();
+	const std::optional<ConnectionState> state = lifecycle_.enter_step();
 	const NoIoScope no_io;
 	std::optional<ReservesScope> reserves;
 
-	if (state == ConnectionState::closing)
+	if (!state)
 		return;
 	if (carries_swap_)
 		reserves.emplace();
-
-	const Attempt<> attempt = state == ConnectionState::accepting ? answer() : dial();
-	if (!attempt)
+	if (const Attempt<> attempt = take_step(*state); !attempt)
 		fail(attempt.error());
+	tick_.queue(setup_tick_interval);
+	lifecycle_.leave_step();
 }
 
-Attempt<> Connection::dial()
+Attempt<> Connection::take_step(ConnectionState state)
 {
-	// The connection manager reports its own timeouts; ours is the backstop.
-	constexpr Duration backstop = {2 * resolve_timeout.ms};
+	switch (state) {
+	case ConnectionState::resolving_address:
+		return resolve_address();
+	case ConnectionState::resolving_route:
+		return resolve_route();
+	case ConnectionState::connecting:
+		return request();
+	case ConnectionState::accepting:
+		return answer();
+	default:
+		return check(state == ConnectionState::established)
+			       ? start()
+			       : Failure{Cause::broken_invariant};
+	}
+}
 
+Attempt<> Connection::resolve_address()
+{
+	silence_reported_ = false;
 	TRY(blame(Cause::no_resources, id_.create(network_, this, traffic_class())));
 	TRY(blame(Cause::address_unresolved, id_.resolve_address(peer_, resolve_timeout)));
-	TRY(lifecycle_.await_step(ConnectionState::resolving_address, backstop,
-				  Cause::address_unresolved));
+	lifecycle_.set_deadline(ConnectionState::resolving_address, resolve_backstop,
+				Cause::address_unresolved);
+	return Done{};
+}
+
+Attempt<> Connection::resolve_route()
+{
 	record_.locate(id_);
 	TRY(blame(Cause::route_unresolved, id_.resolve_route(resolve_timeout)));
-	TRY(lifecycle_.await_step(ConnectionState::resolving_route, backstop,
-				  Cause::route_unresolved));
+	lifecycle_.set_deadline(ConnectionState::resolving_route, resolve_backstop,
+				Cause::route_unresolved);
+	return Done{};
+}
+
+Attempt<> Connection::request()
+{
 	TRY(create_queues());
-	TRY(handshake(ConnectionState::connecting, device_.limits().max_incoming_reads, 0));
-	return start();
+	return handshake(ConnectionState::connecting, device_.limits().max_incoming_reads, 0);
 }
 
 Attempt<> Connection::answer()
 {
 	if (peer_read_limit_ == 0)
 		return Failure{Cause::peer_refuses_reads};
+	terms_.offer = terms_.offer.in_answer_to(peer_offer_);
 	TRY(create_queues());
-	TRY(handshake(ConnectionState::accepting, 0,
-		      min(peer_read_limit_, device_.limits().max_outgoing_reads)));
-	return start();
+	return handshake(ConnectionState::accepting, 0,
+			 min(peer_read_limit_, device_.limits().max_outgoing_reads));
+}
+
+// The tick, until the gate opens. An admin hears of a silent server long before we give it up.
+void Connection::watch_setup()
+{
+	const Duration left = lifecycle_.enforce_deadline().value_or(setup_tick_interval);
+	const Lifecycle::Phase phase = lifecycle_.phase();
+
+	if (phase.state == ConnectionState::closing)
+		return;
+	if (phase.state == ConnectionState::connecting &&
+	    terms_.handshake_timeout > ConnectPacing::usual_handshake &&
+	    now().since(phase.since) >= ConnectPacing::usual_handshake &&
+	    !std::exchange(silence_reported_, true))
+		record_.on_down(false, {Cause::handshake_timeout, int(Errno::timed_out)}, false);
+	role_.on_setup_tick();
+	tick_.queue(min(left, setup_tick_interval));
 }
 
 Attempt<> Connection::create_queues()
@@ -145,6 +194,7 @@ Attempt<> Connection::handshake(ConnectionState state, u32 incoming_reads, u32 o
 		.outgoing_reads = u8(min(outgoing_reads, max_reads_in_flight)),
 		.retries = retries,
 		.not_ready_retries = retries,
+		.not_ready_timer_code = not_ready_timer_code,
 		.ack_timeout_exponent = ack_timeout_exponent,
 	};
 
@@ -158,7 +208,8 @@ Attempt<> Connection::handshake(ConnectionState state, u32 incoming_reads, u32 o
 	if (!started && started.error() == Errno::refused)
 		return blame(Cause::rejected, started);
 	TRY(blame(Cause::handshake_failed, started));
-	return lifecycle_.await_step(state, terms_.handshake_timeout, Cause::handshake_timeout);
+	lifecycle_.set_deadline(state, terms_.handshake_timeout, Cause::handshake_timeout);
+	return Done{};
 }
 
 // Messages that came early have waited in the completion queue, which the first poll arms.
@@ -178,7 +229,6 @@ Attempt<> Connection::start()
 	gate_.open();
 	role_.on_established();
 	poll_.queue();
-	tick_.queue();
 	return Done{};
 }
 

@@ -3,20 +3,25 @@
 #include <rpcrdma/core/connection.hpp>
 
 namespace rpcrdma {
+namespace {
 
+// Some drivers, such as erdma in Linux 6.1, never flush what is posted after the error.
+constexpr Duration drain_timeout = seconds(2);
+
+} // namespace
+
+// Writeback may be waiting for this, so it waits for no work that needs a new thread.
 void Connection::tear_down()
 {
 	const NoIoScope no_io;
-
-	setup_.flush();
 	const bool was_established = gate_.is_open();
-
 	const bool peer_may_leave = role_.peer_may_leave();
+
 	role_.on_closing(was_established);
-	if (was_established) {
+	if (was_established)
 		gate_.close();
-		tick_.cancel();
-	}
+	tick_.cancel();
+	late_poll_.cancel();
 	sends_.stop();
 	receives_.stop();
 	if (was_established) {
@@ -31,8 +36,8 @@ void Connection::tear_down()
 	record_.on_down(was_established, failure, expected, std::exchange(evidence_, {}));
 
 	release_resources();
-	lifecycle_.finish();
-	role_.on_closed(was_established, failure);
+	lifecycle_.mark_fenced();
+	id_release_.queue();
 }
 
 // Handles what had completed before the failure: Replies, and perhaps the error behind it all.
@@ -54,17 +59,15 @@ void Connection::drain()
 	}
 
 	// A completion queue that has failed may have lost the markers.
-	while (markers_out_ != 0 && completions_lost_.read() == 0) {
-		if (reap() == 0) {
-			check(now().since(start) < device_patience);
+	while (markers_out_ != 0 && completions_lost_.read() == 0 &&
+	       now().since(start) < drain_timeout) {
+		if (reap() == 0)
 			shim_sleep_ms(1);
-		}
 	}
 	while (reap() != 0) {
 	}
 }
 
-// The id goes last: removing the device waits for it, and so for everything else.
 void Connection::release_resources()
 {
 	pair_.destroy();
@@ -80,7 +83,25 @@ void Connection::release_resources()
 	buffers_.unmap_all();
 
 	device_.destroy();
+}
+
+// The id goes last: removing the device waits for it, and so for everything else. Destroying it
+// waits for the connection manager's work queues, which have no rescuer.
+void Connection::release_id()
+{
+	const NoIoScope no_io;
+	const Failure failure = lifecycle_.kept_failure();
+
+	setup_.cancel();
 	id_.destroy();
+	lifecycle_.finish();
+	role_.on_closed(failure);
+}
+
+void Connection::flush()
+{
+	lifecycle_.wait_until_idle();
+	id_release_.flush();
 }
 
 } // namespace rpcrdma

@@ -24,10 +24,11 @@ bool Lifecycle::Life::apply(ConnectionEvent event)
 	if (!machine.apply(event))
 		return false;
 	since = now();
+	deadline.reset();
 	return true;
 }
 
-// Queues under the lock, so that a teardown always finds the setup to wait for.
+// Queues under the lock, so that the teardown finds any step that is left to cancel.
 void Lifecycle::begin(ConnectionEvent event)
 {
 	life_.with([&](Life &life) {
@@ -35,14 +36,55 @@ void Lifecycle::begin(ConnectionEvent event)
 			return;
 		life.failure = {};
 		life.hung_up = false;
+		life.lives_begun++;
 		setup_.queue();
 	});
 }
 
 void Lifecycle::advance(ConnectionEvent event)
 {
-	life_.with([&](Life &life) { life.apply(event); });
-	changed_.wake();
+	life_.with([&](Life &life) {
+		if (life.apply(event))
+			setup_.queue();
+	});
+}
+
+std::optional<ConnectionState> Lifecycle::enter_step()
+{
+	return life_.with([](Life &life) {
+		life.in_step = life.machine.state() != ConnectionState::closing;
+		return life.in_step ? std::optional(life.machine.state()) : std::nullopt;
+	});
+}
+
+void Lifecycle::leave_step()
+{
+	life_.with([this](Life &life) {
+		life.in_step = false;
+		if (life.machine.state() == ConnectionState::closing)
+			teardown_.queue();
+	});
+}
+
+void Lifecycle::set_deadline(ConnectionState state, Duration timeout, Cause if_late)
+{
+	life_.with([&](Life &life) {
+		if (life.machine.state() != state)
+			return;
+		life.deadline = now() + timeout;
+		life.if_late = if_late;
+	});
+}
+
+std::optional<Duration> Lifecycle::enforce_deadline()
+{
+	return life_.with([this](Life &life) {
+		const Instant time = now();
+
+		if (life.deadline && *life.deadline <= time)
+			fail_locked(life, {life.if_late, int(Errno::timed_out)});
+		return life.deadline ? std::optional(life.deadline->since(time)) : std::nullopt;
+	});
 }
 
 void Lifecycle::fail(Failure failure)
@@ -54,8 +96,8 @@ void Lifecycle::fail_locked(Life &life, Failure failure)
 {
 	if (life.apply(ConnectionEvent::failed)) {
 		life.failure = failure;
-		changed_.wake();
-		teardown_.queue();
+		if (!life.in_step)
+			teardown_.queue();
 	} else if (explains(failure.cause, life.failure.cause) &&
 		   !(life.hung_up && failure.cause == Cause::peer_disconnected)) {
 		life.failure = failure;
@@ -63,12 +105,15 @@ void Lifecycle::fail_locked(Life &life, Failure failure)
 	}
 }
 
+void Lifecycle::mark_fenced()
+{
+	life_.with([](Life &life) { life.lives_fenced++; });
+	changed_.wake();
+}
+
 void Lifecycle::finish()
 {
-	life_.with([](Life &life) {
-		check(life.apply(ConnectionEvent::released));
-		life.lives_ended++;
-	});
+	life_.with([](Life &life) { check(life.apply(ConnectionEvent::released)); });
 	changed_.wake();
 }
 
@@ -89,25 +134,21 @@ void Lifecycle::await_cause()
 	life_.with([](Life &life) { life.hung_up = true; });
 }
 
-Attempt<> Lifecycle::await_step(ConnectionState from, Duration timeout, Cause if_late)
-{
-	if (!changed_.wait_for(timeout, [&] { return state() != from; }))
-		return Failure{if_late, int(Errno::timed_out)};
-	if (state() == ConnectionState::closing)
-		return kept_failure();
-	return Done{};
-}
-
-// Counts lives and does not watch for the idle state, which a reconnect may already have left.
+// Counts lives and does not watch the state, which a reconnect may already have changed.
 void Lifecycle::fail_and_wait(Failure failure)
 {
 	const u32 lives = life_.with([&](Life &life) {
 		fail_locked(life, failure);
-		return life.lives_ended + (life.machine.state() == ConnectionState::idle ? 0 : 1);
+		return life.lives_begun;
 	});
 
 	changed_.wait(
-		[&] { return life_.with([&](Life &life) { return life.lives_ended >= lives; }); });
+		[&] { return life_.with([&](Life &life) { return life.lives_fenced >= lives; }); });
+}
+
+void Lifecycle::wait_until_idle()
+{
+	changed_.wait([this] { return state() == ConnectionState::idle; });
 }
 
 } // namespace rpcrdma

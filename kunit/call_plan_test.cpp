@@ -134,11 +134,44 @@ void reply_chunk_if_the_rest_and_the_echo_do_not_fit()
 	}
 }
 
-void legacy_server_gets_room_for_the_padding()
+void legacy_server_gets_room_for_any_padding()
 {
-	for (u32 item = 5001; item <= 5004; item++)
-		EXPECT(plan_call(tiny, with_item(100, item, 8), legacy, 1).writable ==
-		       Range{100, 5004});
+	for (u32 item = 5001; item <= 5004; item++) {
+		const CallPlan plan = plan_call(tiny, with_item(100, item, 8), legacy, 1);
+
+		NOTE(item);
+		EXPECT_EQ(plan.pad, item == 5004 ? 0 : 4);
+		EXPECT(plan.writable == Range{100, item + plan.pad});
+	}
+}
+
+void legacy_server_gets_segments_of_120_kib_and_one_for_the_pad()
+{
+	const CallPlan plan = plan_call(tiny, with_item(100, MiB - 1, 4), legacy, 1);
+	const Segment region[] = {{RemoteKey(7), MiB + 3, 0x5000}};
+	const Segments pieces = cut_as_stock(region, plan);
+
+	REQUIRE(pieces.size() == 10);
+	for (u32 index = 0; index < 8; index++)
+		EXPECT(pieces[index] ==
+		       Segment{RemoteKey(7), 122880, 0x5000 + u64(index) * 122880});
+	EXPECT(pieces[8] == Segment{RemoteKey(7), 65535, 0x5000 + 983040});
+	EXPECT(pieces[9] == Segment{RemoteKey(7), 4, 0x5000 + MiB - 1});
+}
+
+void cuts_stop_at_sixteen_segments()
+{
+	const CallPlan plan = plan_call(tiny, with_item(100, 9 * 128 * KiB, 4), legacy, 9);
+	Segments regions;
+	u32 total = 0;
+
+	for (u32 key = 0; key < 9; key++)
+		regions.push(some_segment(key, 128 * KiB));
+	regions = cut_as_stock(regions, plan);
+	for (const Segment &piece : regions)
+		total += piece.length;
+	EXPECT_EQ(regions.size(), 16);
+	EXPECT_EQ(total, 9 * 128 * KiB);
 }
 
 void expect_send_fits(Output &output, MessageShape call, MessageShape reply, u32 count)
@@ -253,6 +286,13 @@ void echoed_lengths_add_up(Wire &wire)
 	EXPECT_EQ(long_verdict(wire, 24, 0, 0), 24);
 }
 
+// As illumos echoes it.
+void padding_in_the_next_segment_is_not_data(Wire &wire)
+{
+	EXPECT_EQ(write_verdict(wire, 999, 1, 0), 999);
+	EXPECT_EQ(write_verdict(wire, 1000, 1997, 3), 2997);
+}
+
 // RFC 8166 section 4.3.2.2 echoes empty segments; RFC 8267 section 6.4.1 echoes none.
 void both_echoes_of_an_unused_write_chunk(Wire &wire)
 {
@@ -283,7 +323,9 @@ void more_than_was_offered_is_refused(Wire &wire)
 
 void holes_and_foreign_keys_are_refused(Wire &wire)
 {
-	EXPECT_EQ(write_verdict(wire, 999, 1, 0), refused);
+	EXPECT_EQ(write_verdict(wire, 999, 2, 0), refused);
+	EXPECT_EQ(write_verdict(wire, 999, 1, 1), refused);
+	EXPECT_EQ(write_verdict(wire, 996, 4, 0), refused);
 	EXPECT_EQ(write_verdict(wire, 1000, 0, 1), refused);
 	EXPECT_EQ(long_verdict(wire, 0, 2000, 0), refused);
 
@@ -346,10 +388,13 @@ extern "C" constinit const shim_kunit_case rpcrdma_kunit_call_plan[] = {
 	CASE(reply_is_short_up_to_the_threshold),
 	CASE(ineligible_reply_gets_a_reply_chunk_for_all_of_it),
 	CASE(reply_chunk_if_the_rest_and_the_echo_do_not_fit),
-	CASE(legacy_server_gets_room_for_the_padding),
+	CASE(legacy_server_gets_room_for_any_padding),
+	CASE(legacy_server_gets_segments_of_120_kib_and_one_for_the_pad),
+	CASE(cuts_stop_at_sixteen_segments),
 	CASE(no_send_exceeds_the_smallest_threshold),
 	CASE(header_of_every_pair_of_forms),
 	CASE(echoed_lengths_add_up),
+	CASE(padding_in_the_next_segment_is_not_data),
 	CASE(both_echoes_of_an_unused_write_chunk),
 	CASE(inline_reply_despite_a_reply_chunk),
 	CASE(more_than_was_offered_is_refused),

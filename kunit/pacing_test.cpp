@@ -93,6 +93,37 @@ void server_that_accepts_and_hangs_up_is_not_flooded(Dialler &dialler)
 	}
 }
 
+void only_a_server_that_announces_is_given_up_early(Dialler &dialler)
+{
+	ConnectPacing &pacing = dialler.pacing;
+
+	EXPECT_EQ(pacing.handshake_timeout(true).ms, 120000);
+	pacing.on_connected(false);
+	EXPECT_EQ(pacing.handshake_timeout(false).ms, 120000);
+	pacing.on_connected(true);
+	EXPECT_EQ(pacing.handshake_timeout(false).ms, 1500);
+	EXPECT_EQ(pacing.handshake_timeout(true).ms, 10000);
+	dialler.fail_for_a_minute();
+	EXPECT_EQ(pacing.handshake_timeout(false).ms, 10000);
+	pacing.forget_server();
+	EXPECT_EQ(pacing.handshake_timeout(false).ms, 120000);
+}
+
+void silence_after_a_second_of_refusals_is_waited_out(Dialler &dialler)
+{
+	ConnectPacing &pacing = dialler.pacing;
+
+	pacing.on_connected(true);
+	for (u32 elapsed = 0; elapsed <= 2000; elapsed += 250) {
+		NOTE(elapsed);
+		dialler.attempt();
+		pacing.on_refusal(dialler.clock);
+		EXPECT_EQ(pacing.handshake_timeout(false).ms, elapsed < 1000 ? 1500 : 10000);
+	}
+	pacing.on_silence();
+	EXPECT_EQ(pacing.handshake_timeout(false).ms, 1500);
+}
+
 } // namespace
 
 extern "C" constinit const shim_kunit_case rpcrdma_kunit_pacing[] = {
@@ -103,6 +134,8 @@ extern "C" constinit const shim_kunit_case rpcrdma_kunit_pacing[] = {
 	CASE(long_pause_makes_it_eager_again),
 	CASE(success_makes_it_eager_again),
 	CASE(server_that_accepts_and_hangs_up_is_not_flooded),
+	CASE(only_a_server_that_announces_is_given_up_early),
+	CASE(silence_after_a_second_of_refusals_is_waited_out),
 	{},
 };
 

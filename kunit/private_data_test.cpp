@@ -124,6 +124,15 @@ void silent_peer_gets_the_defaults()
 	EXPECT(!agreement.remote_invalidation && !agreement.peer_announced);
 }
 
+void server_announces_no_more_than_the_client_can_receive()
+{
+	const PrivateData ours = {8192, 8192, true};
+
+	EXPECT(ours.in_answer_to(PrivateData{4096, 3072}) == PrivateData{3072, 8192, true});
+	EXPECT(ours.in_answer_to(PrivateData{1024, 65536}) == ours);
+	EXPECT(ours.in_answer_to(std::nullopt) == PrivateData{1024, 8192, true});
+}
+
 } // namespace
 
 extern "C" constinit const shim_kunit_case rpcrdma_kunit_private_data[] = {
@@ -137,6 +146,7 @@ extern "C" constinit const shim_kunit_case rpcrdma_kunit_private_data[] = {
 	CASE(thresholds_use_what_was_announced),
 	CASE(remote_invalidation_needs_both_ends),
 	CASE(silent_peer_gets_the_defaults),
+	CASE(server_announces_no_more_than_the_client_can_receive),
 	{},
 };
 

@@ -120,12 +120,17 @@ int shim_cm_resolve_route(struct rdma_cm_id *id, u32 timeout_ms)
 	return rdma_resolve_route(id, timeout_ms);
 }
 
+static int set_timers(struct rdma_cm_id *id, const struct shim_cm_parameters *parameters)
+{
+	return rdma_set_ack_timeout(id, parameters->ack_timeout_exponent) ?:
+	       rdma_set_min_rnr_timer(id, parameters->not_ready_timer_code);
+}
+
 int shim_cm_connect(struct rdma_cm_id *id, const struct shim_cm_parameters *parameters)
 {
 	struct rdma_conn_param converted = kernel_parameters(parameters);
 
-	return rdma_set_ack_timeout(id, parameters->ack_timeout_exponent) ?:
-	       rdma_connect(id, &converted);
+	return set_timers(id, parameters) ?: rdma_connect(id, &converted);
 }
 
 int shim_cm_accept(struct rdma_cm_id *id, const struct shim_cm_parameters *parameters)
@@ -134,8 +139,7 @@ int shim_cm_accept(struct rdma_cm_id *id, const struct shim_cm_parameters *param
 	int error;
 
 	rdma_lock_handler(id);
-	error = rdma_set_ack_timeout(id, parameters->ack_timeout_exponent) ?:
-		rdma_accept(id, &converted);
+	error = set_timers(id, parameters) ?: rdma_accept(id, &converted);
 	rdma_unlock_handler(id);
 	return error;
 }
@@ -166,7 +170,7 @@ int shim_cm_accept_with_class(struct rdma_cm_id *id, const struct shim_cm_parame
 
 	converted.qp_num = qp->qp_num;
 	rdma_lock_handler(id);
-	error = rdma_set_ack_timeout(id, parameters->ack_timeout_exponent) ?:
+	error = set_timers(id, parameters) ?:
 		advance_qp(id, IB_QPS_INIT, &converted, traffic_class) ?:
 		advance_qp(id, IB_QPS_RTR, &converted, traffic_class) ?:
 		advance_qp(id, IB_QPS_RTS, &converted, traffic_class);

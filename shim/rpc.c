@@ -61,25 +61,17 @@ void shim_xprt_show_window(struct rpc_xprt *xprt, u32 credits)
 	WRITE_ONCE(xprt->cwnd, (unsigned long)credits << RPC_CWNDSHIFT);
 }
 
-void shim_xprt_begin_connect(struct rpc_xprt *xprt, struct rpc_task *task)
-{
-	WARN_ON_ONCE(!xprt_lock_connect(xprt, task, xprt));
-}
-
-void shim_xprt_set_connected(struct rpc_xprt *xprt)
+void shim_xprt_set_connected(struct rpc_xprt *xprt, u32 took_ms)
 {
 	xprt->connect_cookie++;
 	xprt->stat.connect_count++;
-	xprt->stat.connect_time += jiffies - xprt->stat.connect_start;
+	xprt->stat.connect_time += msecs_to_jiffies(took_ms);
 	xprt_set_connected(xprt);
 }
 
-/* Wakes before unlocking, so that the status cannot reach a task of the next attempt. */
-void shim_xprt_end_connect(struct rpc_xprt *xprt, int task_status)
+void shim_xprt_wake_connecting_tasks(struct rpc_xprt *xprt)
 {
-	xprt_clear_connecting(xprt);
-	xprt_wake_pending_tasks(xprt, compat_connect_status(xprt, task_status));
-	xprt_unlock_connect(xprt, xprt);
+	xprt_wake_pending_tasks(xprt, -EAGAIN);
 }
 
 void shim_xprt_force_disconnect(struct rpc_xprt *xprt)

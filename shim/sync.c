@@ -17,7 +17,7 @@
 static_assert(sizeof(atomic_t) == sizeof(u32));
 static_assert(offsetof(struct delayed_work, work) == 0);
 
-static struct workqueue_struct *workqueues[2];
+static struct workqueue_struct *workqueues[SHIM_WORKQUEUES];
 
 void shim_lock_init(spinlock_t *lock, const char *name, struct lock_class_key *key)
 {
@@ -137,19 +137,30 @@ int shim_sync_init(void)
 {
 	workqueues[SHIM_WQ_COMPLETION] =
 		alloc_workqueue("rpcrdma-cq", WQ_UNBOUND | WQ_MEM_RECLAIM | WQ_SYSFS, 0);
-	if (!workqueues[SHIM_WQ_COMPLETION])
-		return -ENOMEM;
+	workqueues[SHIM_WQ_TEARDOWN] =
+		alloc_workqueue("rpcrdma-teardown", WQ_UNBOUND | WQ_MEM_RECLAIM, 0);
 	workqueues[SHIM_WQ_CONTROL] = alloc_workqueue("rpcrdma", WQ_UNBOUND, WQ_MAX_ACTIVE);
-	if (!workqueues[SHIM_WQ_CONTROL]) {
-		destroy_workqueue(workqueues[SHIM_WQ_COMPLETION]);
-		return -ENOMEM;
-	}
-	return 0;
+	if (workqueues[SHIM_WQ_COMPLETION] && workqueues[SHIM_WQ_TEARDOWN] &&
+	    workqueues[SHIM_WQ_CONTROL])
+		return 0;
+	shim_sync_exit();
+	return -ENOMEM;
 }
 
-/* Waits for the teardown of connections that sunrpc has already let go of. */
+/*
+ * Waits for the connections that sunrpc has already let go of. Their work moves from a last step of
+ * the setup to the teardown, and from there back to the control queue.
+ */
 void shim_sync_exit(void)
 {
-	destroy_workqueue(workqueues[SHIM_WQ_CONTROL]);
-	destroy_workqueue(workqueues[SHIM_WQ_COMPLETION]);
+	static const enum shim_workqueue order[] = {
+		SHIM_WQ_TEARDOWN, SHIM_WQ_CONTROL, SHIM_WQ_COMPLETION
+	};
+
+	if (workqueues[SHIM_WQ_CONTROL])
+		flush_workqueue(workqueues[SHIM_WQ_CONTROL]);
+	for (size_t i = 0; i < ARRAY_SIZE(order); i++) {
+		if (workqueues[order[i]])
+			destroy_workqueue(workqueues[order[i]]);
+	}
 }

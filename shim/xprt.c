@@ -10,6 +10,7 @@
 
 #include <rpcrdma/shim/xprt.h>
 
+#include "compat.h"
 #include "internal.h"
 
 struct shim_xprt {
@@ -56,10 +57,17 @@ static void client_unlock(struct rpc_xprt *xprt, struct rpc_task *task)
 	wake_up_bit(&xprt->state, XPRT_LOCKED);
 }
 
+/* With XPRT_CONNECTING set, xprt_connect() would let the next task sleep with the send lock. */
 static void client_connect(struct rpc_xprt *xprt, struct rpc_task *task)
 {
-	rpcrdma_client_connect(owner(xprt), task,
-			       RPC_IS_SOFTCONN(task) || task->tk_client->cl_autobind);
+	int error = rpcrdma_client_connect(owner(xprt), task->tk_rqstp,
+					   RPC_IS_SOFTCONN(task) || task->tk_client->cl_autobind);
+
+	xprt_clear_connecting(xprt);
+	if (error) {
+		task->tk_status = compat_connect_status(xprt, error);
+		rpc_wake_up_queued_task(&xprt->pending, task);
+	}
 }
 
 static void client_close(struct rpc_xprt *xprt)

@@ -154,7 +154,11 @@ Result<> Server::admit_with_reads(Request &request)
 void Server::on_pulled(Request &request)
 {
 	const XdrBuffer call(request.pull->call());
-	const auto is_eligible = [&](Range item) { return is_eligible_argument(call, item); };
+	const auto is_eligible = [&](Range item) {
+		return is_eligible_argument(call, item) ||
+		       (!connection_.agreement().peer_announced &&
+			is_harmless_argument(call, item));
+	};
 
 	if (Xid(call.word_at(0)) != request.header.xid)
 		send_error(request, request.bad_chunk(Cause::malformed_message));

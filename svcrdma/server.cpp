@@ -139,7 +139,7 @@ void Server::release_resources()
 		release(*request);
 }
 
-void Server::on_closed(bool, Failure)
+void Server::on_closed(Failure)
 {
 	connection_.record().close();
 	put();

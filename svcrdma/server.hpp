@@ -63,7 +63,7 @@ private:
 	bool peer_may_leave() override;
 	void on_closing(bool was_established) override;
 	void release_resources() override;
-	void on_closed(bool was_established, Failure failure) override;
+	void on_closed(Failure failure) override;
 
 	void on_callback_reply(const Header &header);
 	bool admit_waiting();

@@ -37,7 +37,6 @@ void Backchannel::on_established()
 	const Agreement &agreement = connection_.agreement();
 	const u32 threshold = min(agreement.send_threshold, agreement.receive_threshold);
 
-	generation_++;
 	max_payload_.exchange(min(threshold, page_size) - short_header_size);
 }
 

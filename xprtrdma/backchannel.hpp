@@ -46,6 +46,7 @@ public:
 	void enable(u32 users);
 	void disable(u32 users);
 
+	void prepare() { generation_++; }
 	void on_established();
 	u32 max_payload() const { return max_payload_.read(); }
 
@@ -76,8 +77,7 @@ private:
 	List<Receive> waiting_; // oldest first; the poll's, and then the teardown's
 	u32 waiting_count_ = 0;
 	Atomic max_payload_{min_inline_size - short_header_size};
-	u32 generation_ =
-		0; // of the connection; changes under the send lock, before the first poll
+	u32 generation_ = 0; // of the connection; changes before its gate opens
 };
 
 } // namespace rpcrdma::client

@@ -62,7 +62,8 @@ Result<u32> Call::attach(RpcRequest owner, size_t call_size, size_t reply_size)
 	return grows ? size : 0;
 }
 
-// What does not fit is cut off, as on a socket.
+// What does not fit is cut off, as on a socket. Some servers leave out the pad of their last item,
+// which sunrpc needs counted and never reads.
 Result<u32> Call::place_reply(const XdrBuffer &reply, u64 &bytes_copied) const
 {
 	const ConstBytes bytes = answer.inline_bytes;
@@ -70,16 +71,13 @@ Result<u32> Call::place_reply(const XdrBuffer &reply, u64 &bytes_copied) const
 	if (answer.procedure == Procedure::error || answer.wrongly_reduced)
 		return Errno::io;
 	if (answer.procedure == Procedure::no_message)
-		return min(answer.placed, reply.length());
+		return min(padded(answer.placed), reply.length());
+	// FreeBSD sends a small item inline although it has a Write chunk.
 	if (answer.placed == 0) {
-		// RFC 8166 section 6.1: an item that has a Write chunk must not come inline.
-		if (reply_form == ReplyForm::write_chunk &&
-		    bytes.size() > reply.head().length + reply.tail().length)
-			return Errno::io;
-
 		const u32 length = reply.write(0, bytes);
+
 		bytes_copied += overlap({0, length}, reply.pages()).length;
-		return length;
+		return min(padded(length), reply.length());
 	}
 
 	// The item is already at the start of the pages. The head must end exactly there, or
@@ -90,7 +88,7 @@ Result<u32> Call::place_reply(const XdrBuffer &reply, u64 &bytes_copied) const
 	request.set_reply_head(position);
 
 	const XdrBuffer fitted = reply.with_head_length(position);
-	const u32 item_end = position + padded(answer.placed);
+	const u32 item_end = min(position + padded(answer.placed), fitted.length());
 	fitted.write(0, bytes.first(position));
 	return item_end + fitted.write(item_end, bytes.after(position));
 }

@@ -3,7 +3,9 @@
 #pragma once
 
 #include <rpcrdma/kernel/rpc.hpp>
+#include <rpcrdma/proto/reply_room.hpp>
 
+#include "dialler.hpp"
 #include "exposure.hpp"
 #include "spill.hpp"
 
@@ -55,8 +57,10 @@ public:
 	Result<u32> place_reply(const XdrBuffer &reply, u64 &bytes_copied) const;
 
 	// The task's own.
+	RpcProcedure procedure;
 	u32 largest_result = 0;
 	Spill spill;
+	Dialler::Inquirer inquirer;
 
 	// Under the requester's lock. It decides who may touch the rest.
 	StateMachine<call_table> machine;

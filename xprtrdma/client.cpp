@@ -9,32 +9,8 @@ namespace {
 constexpr Duration idle_timeout = seconds(5 * 60);
 // With Calls outstanding. The device then needs about 4 s to give up on a vanished server.
 constexpr Duration probe_after = seconds(2);
-// A request to a server that has no device yet is lost in silence, and a new one beats the resend.
-// Any less would keep a server that many clients storm from finishing with any of them.
-constexpr Duration hurried_handshake_timeout = milliseconds(1500);
 constexpr u32 max_preallocated_slots = 128;
 constexpr u32 fixed_receives = Backchannel::credits + ReceiveQueue::batch_size;
-
-constinit Atomic devices_added;
-
-// Each of these fails a soft connect, such as the first contact of a mount. None fails a hard
-// one, as -ENOMEM or -ENODEV would.
-Errno connect_error(Failure failure)
-{
-	switch (failure.cause) {
-	case Cause::address_unresolved:
-	case Cause::unsuitable_device:
-		return Errno::protocol;
-	case Cause::route_unresolved:
-	case Cause::unreachable:
-	case Cause::handshake_timeout:
-		return Errno::unreachable;
-	case Cause::rejected:
-		return failure.code == SHIM_REJECT_STALE ? Errno::not_connected : Errno::refused;
-	default:
-		return Errno::not_connected;
-	}
-}
 
 } // namespace
 
@@ -51,7 +27,6 @@ Result<rpc_xprt *> Client::create(void *arguments)
 
 Result<> Client::init(void *arguments)
 {
-	dial_.bind<&Client::dial>(*this, SHIM_WQ_CONTROL, "rpcrdma_dial");
 	slots_ = current_value(rpcrdma_settings.client_slots);
 	TRY(requester_.open(slots_));
 	TRY(backchannel_.open());
@@ -75,40 +50,15 @@ void Client::destroy()
 {
 	const RpcTransport transport = transport_;
 
-	connection_.fail_and_wait({Cause::closed_locally});
+	dialler_.stop();
+	connection_.fail({Cause::closed_locally});
 	connection_.flush();
-	dial_.flush();
 	free();
 	transport.free();
 }
 
-void Client::on_device_added()
+Result<> Client::connect(RpcRequest request, bool wants_reason)
 {
-	devices_added.add(1);
-}
-
-void Client::connect(rpc_task *task, bool wants_reason)
-{
-	transport_.begin_connect(task);
-	report_reason_ = wants_reason;
-	dial_.queue();
-}
-
-// Waits in short steps, since a new device or the end of the last task changes matters. The
-// address is read afresh: rpcbind or the admin may have changed it.
-void Client::dial()
-{
-	if (const u32 added = devices_added.read(); std::exchange(devices_seen_, added) != added)
-		pacing_.end_outage();
-	if (!requester_.has_users())
-		return transport_.end_connect(Errno::not_connected);
-	const Duration wait = pacing_.wait(now());
-	connection_.record().aim(transport_.address(), wait);
-	if (wait != Duration{})
-		return dial_.queue(min(wait, ConnectPacing::eager_interval));
-
-	pacing_.attempt(now());
-	const bool hurried = pacing_.eager() && !report_reason_;
 	const Connection::Terms terms = {
 		.offer = {current_value(rpcrdma_settings.client_send_size),
 			  current_value(rpcrdma_settings.client_receive_size)},
@@ -116,12 +66,9 @@ void Client::dial()
 			   .min_receives = 1 + fixed_receives},
 		.receive_kind = Receive::Kind::of<Receive>(),
 		.receive_overdraft = 0,
-		.handshake_timeout =
-			hurried ? hurried_handshake_timeout : Connection::full_handshake_timeout,
 	};
 
-	connection_.connect(transport_.network(), transport_.address(), terms,
-			    transport_.carries_swap());
+	return dialler_.ask(terms, wants_reason ? &Call::of(request).inquirer : nullptr);
 }
 
 Role::Usage Client::usage()
@@ -135,15 +82,14 @@ Role::Usage Client::usage()
 
 Attempt<> Client::prepare()
 {
+	backchannel_.prepare();
 	return requester_.prepare(Backchannel::credits);
 }
 
 void Client::on_established()
 {
-	pacing_.end_outage();
 	backchannel_.on_established();
-	transport_.set_connected();
-	transport_.end_connect(Errno::again);
+	dialler_.on_established();
 }
 
 // sunrpc answers with close(), which waits for the teardown. So this cannot hit a later connection.
@@ -159,17 +105,9 @@ void Client::release_resources()
 	backchannel_.release_resources();
 }
 
-// Told the reason, sunrpc would wait 3 s. Told -ENOTCONN it asks again at once, and we set the
-// pace.
-void Client::on_closed(bool was_established, Failure failure)
-{
-	if (!was_established)
-		transport_.end_connect(report_reason_ ? connect_error(failure)
-						      : Errno::not_connected);
-}
-
 void Client::close()
 {
+	dialler_.stop();
 	connection_.fail_and_wait({Cause::closed_locally});
 	transport_.disconnect_done();
 }
@@ -183,14 +121,6 @@ void Client::on_rpc_timeout()
 Result<> Client::allocate(RpcRequest request, const RpcNeeds &needs)
 {
 	return requester_.allocate(request, needs);
-}
-
-// An attempt to connect that nobody waits for would only hold up an unmount.
-void Client::release(RpcRequest request)
-{
-	requester_.release(request);
-	if (!connection_.usable() && !requester_.has_users())
-		connection_.fail({Cause::closed_locally});
 }
 
 Result<> Client::send(rpc_rqst *request, bool callback_reply)

@@ -2,9 +2,8 @@
 // One rpc_xprt: its connection, and what sunrpc hears about it.
 #pragma once
 
-#include <rpcrdma/proto/pacing.hpp>
-
 #include "backchannel.hpp"
+#include "dialler.hpp"
 #include "requester.hpp"
 
 namespace rpcrdma::client {
@@ -13,14 +12,13 @@ class Client final : Role {
 public:
 	static Result<rpc_xprt *> create(void *arguments);
 	void destroy();
-	static void on_device_added();
 
-	void connect(rpc_task *task, bool wants_reason);
+	Result<> connect(RpcRequest request, bool wants_reason);
 	void close();
 	void on_rpc_timeout();
 
 	Result<> allocate(RpcRequest request, const RpcNeeds &needs);
-	void release(RpcRequest request);
+	void release(RpcRequest request) { requester_.release(request); }
 	Result<> send(rpc_rqst *request, bool callback_reply);
 
 	Backchannel &backchannel() { return backchannel_; }
@@ -29,12 +27,12 @@ public:
 private:
 	Result<> init(void *arguments);
 	void free();
-	void dial();
 	Result<> try_to_send(rpc_rqst *raw, bool callback_reply);
 
 	Usage usage() override;
 	Attempt<> prepare() override;
 	void on_established() override;
+	void on_setup_tick() override { dialler_.on_setup_tick(); }
 	void on_receive(Receive &receive) override;
 	void on_batch_end() override;
 	void on_tick(Duration quiet) override;
@@ -42,22 +40,17 @@ private:
 	bool peer_may_leave() override { return false; }
 	void on_closing(bool was_established) override;
 	void release_resources() override;
-	void on_closed(bool was_established, Failure failure) override;
+	void on_closed(Failure failure) override { dialler_.on_closed(failure); }
 
 	RpcTransport transport_;
 	Statistics statistics_;
 	Connection connection_{*this};
 	Requester requester_{transport_, connection_, statistics_};
 	Backchannel backchannel_{transport_, connection_};
+	Dialler dialler_{transport_, connection_};
 	// Counts the moments at which a stalled sender should look again.
 	Atomic progress_;
 	u32 slots_ = 0;
-
-	// Under the send lock, which an attempt to connect holds.
-	Work dial_;
-	ConnectPacing pacing_;
-	u32 devices_seen_ = 0;
-	bool report_reason_ = false;
 };
 
 } // namespace rpcrdma::client

@@ -16,7 +16,7 @@ Client &as_client(void *client)
 
 void rpcrdma_device_added()
 {
-	Client::on_device_added();
+	client::Dialler::on_device_added();
 }
 
 int rpcrdma_client_create(void *arguments, rpc_xprt **xprt)
@@ -32,9 +32,9 @@ void rpcrdma_client_destroy(void *client)
 	as_client(client).destroy();
 }
 
-void rpcrdma_client_connect(void *client, rpc_task *task, bool wants_reason)
+int rpcrdma_client_connect(void *client, rpc_rqst *request, bool wants_reason)
 {
-	as_client(client).connect(task, wants_reason);
+	return to_errno(as_client(client).connect(RpcRequest(request), wants_reason));
 }
 
 void rpcrdma_client_close(void *client)

@@ -25,6 +25,9 @@ void Requester::on_reply(Receive &receive, const Header &header)
 		[[fallthrough]];
 	case Match::duplicate:
 		return connection_.receives().recycle(receive);
+	case Match::null_call:
+		connection_.receives().recycle(receive);
+		[[fallthrough]];
 	case Match::fence_under_way:
 		return follow_grant(header.credits);
 	case Match::fence_now:
@@ -61,7 +64,13 @@ Requester::Match Requester::match(Flight &flight, Receive &receive, const Header
 		found = &call;
 		return state == CallState::withdrawing ? Match::fence_under_way : Match::fence_now;
 	}
-	return Match::unknown;
+	if (!flight.null_call || flight.null_call->xid != header.xid)
+		return Match::unknown;
+	if (!check_reply(header, ReplyForm::short_message, {}))
+		return Match::invalid;
+	flight.null_call.reset();
+	flight.window.give_back();
+	return Match::null_call;
 }
 
 // Receives are posted before the window widens. If memory is short, the next Reply tries again.

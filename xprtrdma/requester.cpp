@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "requester.hpp"
 
-#include <rpcrdma/proto/reply_room.hpp>
-
 namespace rpcrdma::client {
 namespace {
 
@@ -53,6 +51,7 @@ Attempt<> Requester::prepare(u32 other_receives)
 	other_receives_ = other_receives;
 	credit_request_ = Credits(min(slots_, receives.capacity() - other_receives));
 	last_grant_.reset();
+	needs_grant_ = statistics_.calls != 0; // sunrpc starts with a NULL Call of its own
 	flight_.with([](Flight &flight) { flight.window = {}; });
 	transport_.show_window(1);
 	return Done{};
@@ -70,6 +69,7 @@ void Requester::release_resources()
 	};
 
 	chunk_pools_.mappings.close();
+	flight_.with([](Flight &flight) { flight.null_call.reset(); });
 	while (Call *call = flight_.with(conclude_oldest))
 		on_fenced(*call);
 	calls_.shrink();
@@ -86,7 +86,9 @@ Result<> Requester::allocate(RpcRequest request, const RpcNeeds &needs)
 		call->go_home();
 		return growth.error();
 	}
+	call->procedure = procedure;
 	call->largest_result = largest_result(procedure);
+	call->inquirer = {};
 	if (*growth != 0)
 		flight_.with([&](Flight &) { statistics_.buffer_growth += *growth; });
 	return Done{};
@@ -150,7 +152,10 @@ bool Requester::check_deadlines()
 			    time.since(call.sent_at) > call.timeout)
 				connection_.fail({Cause::reply_timeout});
 		}
-		return !flight.calls.empty();
+		if (const auto &ours = flight.null_call;
+		    ours && time.since(ours->sent_at) > ours->timeout)
+			connection_.fail({Cause::reply_timeout});
+		return !flight.calls.empty() || flight.null_call;
 	});
 }
 
@@ -172,6 +177,8 @@ Role::Usage Requester::usage()
 		usage.rpcs_waiting = max(calls, usage.credits_used) - usage.credits_used;
 		if (const Call *oldest = flight.calls.front())
 			usage.oldest_call = oldest->sent_at;
+		else if (flight.null_call)
+			usage.oldest_call = flight.null_call->sent_at;
 	});
 	return usage;
 }

@@ -26,7 +26,6 @@ public:
 	Result<> allocate(RpcRequest request, const RpcNeeds &needs);
 	static Result<> prepare_reply(RpcRequest request);
 	void release(RpcRequest request);
-	bool has_users() { return calls_in_use() != 0; }
 
 	// Needs a Pass. Fails with no_slot for lack of a credit, and with no_memory for lack of
 	// something that a completion brings back. Only too_large is final; sunrpc retries after
@@ -44,15 +43,31 @@ public:
 	Statistics &statistics() { return statistics_; }
 
 private:
+	// Ours, to fetch the grant of a new connection.
+	struct NullCall {
+		Xid xid;
+		Instant sent_at;
+		Duration timeout;
+	};
+
 	struct Flight {
 		static constexpr char lock_name[] = "rpcrdma_calls";
 
 		List<Call> calls; // all that are not idle, oldest first
+		std::optional<NullCall> null_call;
 		CreditWindow window;
 	};
 
-	enum class Match : u8 { unknown, invalid, duplicate, fence_now, fence_under_way };
+	enum class Match : u8 {
+		unknown,
+		invalid,
+		duplicate,
+		null_call,
+		fence_now,
+		fence_under_way
+	};
 
+	void ask_for_grant(Message &message, const Call &next, const RequestDescription &request);
 	Result<> marshal(Call &call, Message &message, const RequestDescription &request);
 	void account(const CallPlan &plan, const Call &call, const XdrBuffer &message);
 
@@ -80,6 +95,7 @@ private:
 	u32 slots_ = 0;
 	u32 other_receives_ = 0;
 	u32 chunk_segments_ = 0;
+	bool needs_grant_ = false;
 	Credits credit_request_{};
 	std::optional<Credits> last_grant_; // if the window follows it in full
 };

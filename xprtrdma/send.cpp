@@ -61,6 +61,10 @@ Result<> Requester::send(RpcRequest request)
 	}
 
 	const RequestDescription description = request.describe();
+	if (std::exchange(needs_grant_, false)) [[unlikely]] {
+		ask_for_grant(**message, call, description);
+		return Errno::no_slot;
+	}
 	if (const Result<> built = marshal(call, **message, description); !built) {
 		statistics_.failed_calls++;
 		call.exposure.release(chunk_pools_);
@@ -84,6 +88,24 @@ Result<> Requester::send(RpcRequest request)
 	return Done{};
 }
 
+// A new connection has one credit. A resend must not take it, since nfsd drops a resend whose
+// original it still works on. NULL is always answered. Its XID is as far as can be from sunrpc's.
+void Requester::ask_for_grant(Message &message, const Call &next, const RequestDescription &request)
+{
+	const Xid xid = Xid(request.xid ^ (1U << 31));
+	XdrWriter writer = message.compose(xid);
+
+	encode_short_header(writer, xid, credit_request_);
+	encode_null_call(writer, xid, next.procedure.program, next.procedure.version);
+	check(bool(message.seal(writer)));
+	connection_.trace(shim_trace_xprtrdma_post_send, xid, message.length());
+	flight_.with([&](Flight &flight) {
+		flight.null_call = {xid, now(), milliseconds(request.timeout_ms)};
+		flight.window.take();
+		connection_.sends().submit(message);
+	});
+}
+
 Result<> Requester::marshal(Call &call, Message &message, const RequestDescription &request)
 {
 	const XdrBuffer out(request.send);
@@ -102,6 +124,8 @@ Result<> Requester::marshal(Call &call, Message &message, const RequestDescripti
 	if (plan.reply_form != ReplyForm::short_message)
 		TRY(call.exposure.offer_to_write(chunk_pools_, in, plan.writable,
 						 call.spill.buffer(), call.offered));
+	if (!connection_.agreement().peer_announced)
+		call.offered = cut_as_stock(call.offered, plan);
 
 	XdrWriter writer = message.compose(call.xid);
 	encode_call_header(writer, call.xid, credit_request_, plan, readable_, call.offered);

@@ -4,21 +4,32 @@
 namespace rpcrdma {
 namespace {
 
+// The in-tree client's segments on common adapters. Ganesha sets aside one buffer for each segment,
+// and libevpl makes one RDMA Write of all the buffers that a segment spans.
+constexpr u32 stock_segment_size = 120 * KiB;
+
+u32 most_writable_segments(const MessageShape &reply, const Agreement &agreement, u32 regions)
+{
+	const u32 cuts = agreement.peer_announced ? 0 : reply.length() / stock_segment_size + 1;
+
+	return min(regions + cuts, max_offered_segments);
+}
+
 void plan_reply_side(CallPlan &plan, const MessageShape &reply, const Agreement &agreement,
-		     u32 chunk_segments)
+		     u32 segments)
 {
 	const u32 room = agreement.receive_threshold - short_header_size;
 
 	if (reply.length() <= room)
 		return;
 	if (reply.pages_eligible && reply.spill == 0 &&
-	    WriteChunk::wire_size(chunk_segments) + reply.head + reply.tail <= room) {
-		// A server that predates RFC 8797 may write the padding too.
-		const u32 pad =
-			agreement.peer_announced ? 0 : min(padding(reply.pages), reply.tail);
-
+	    WriteChunk::wire_size(segments) + reply.head + reply.tail <= room) {
+		// A server that predates RFC 8797 may write the padding too. A short result can
+		// have more of it than the length that was asked for.
+		if (!agreement.peer_announced && padding(reply.pages) != 0)
+			plan.pad = min(word_size, reply.tail);
 		plan.reply_form = ReplyForm::write_chunk;
-		plan.writable = {reply.head, reply.pages + pad};
+		plan.writable = {reply.head, reply.pages + plan.pad};
 	} else {
 		plan.reply_form = ReplyForm::reply_chunk;
 		plan.writable = {0, reply.length()};
@@ -51,10 +62,11 @@ void encode_chunk(XdrWriter &writer, Span<const Segment> segments)
 		segment.write(writer);
 }
 
-// The data must be one run from the start: nothing may follow a segment that is not full.
+// The data must be one run from the start: nothing may follow a segment that is not full, except
+// the data's padding. illumos moves that to the next segment if it does not fit.
 Result<u32> bytes_placed(const WriteChunk &echo, Span<const Segment> offered)
 {
-	bool ended = false;
+	std::optional<u32> pad_allowed; // once the data has ended
 	u32 total = 0;
 	u32 index = 0;
 
@@ -63,11 +75,17 @@ Result<u32> bytes_placed(const WriteChunk &echo, Span<const Segment> offered)
 	for (const Segment used : echo.segments) {
 		const Segment &ours = offered[index++];
 
-		if (used.length != 0 &&
-		    (ended || used.key != ours.key || used.length > ours.length))
+		if (used.length != 0 && (used.key != ours.key || used.length > ours.length))
 			return Errno::protocol;
-		ended = ended || used.length < ours.length;
+		if (pad_allowed) {
+			if (used.length != 0 && used.length != *pad_allowed)
+				return Errno::protocol;
+			pad_allowed = 0;
+			continue;
+		}
 		total += used.length;
+		if (used.length < ours.length)
+			pad_allowed = padding(total);
 	}
 	return total;
 }
@@ -77,14 +95,39 @@ Result<u32> bytes_placed(const WriteChunk &echo, Span<const Segment> offered)
 CallPlan plan_call(const MessageShape &call, const MessageShape &largest_reply,
 		   const Agreement &agreement, u32 chunk_segments)
 {
+	const u32 segments = most_writable_segments(largest_reply, agreement, chunk_segments);
 	u32 room = agreement.send_threshold - short_header_size;
 	CallPlan plan;
 
-	plan_reply_side(plan, largest_reply, agreement, chunk_segments);
+	plan_reply_side(plan, largest_reply, agreement, segments);
 	if (plan.reply_form != ReplyForm::short_message)
-		room -= WriteChunk::wire_size(chunk_segments);
+		room -= WriteChunk::wire_size(segments);
 	plan_call_side(plan, call, room, chunk_segments);
 	return plan;
+}
+
+// A device with small regions leaves room for fewer cuts, and needs fewer.
+Segments cut_as_stock(Span<const Segment> regions, const CallPlan &plan)
+{
+	u32 cuts_left = max_offered_segments - regions.size();
+	u32 before_pad = plan.writable.length - plan.pad;
+	Segments pieces;
+
+	for (Segment rest : regions) {
+		for (;;) {
+			const u32 length = min(before_pad, stock_segment_size);
+
+			if (length == 0 || length >= rest.length || cuts_left == 0)
+				break;
+			pieces.push(rest.first(length));
+			rest = rest.after(length);
+			before_pad -= length;
+			cuts_left--;
+		}
+		pieces.push(rest);
+		before_pad -= min(before_pad, rest.length);
+	}
+	return pieces;
 }
 
 void encode_call_header(XdrWriter &writer, Xid xid, Credits credits, const CallPlan &plan,

@@ -82,8 +82,6 @@ bool Header::carries(Direction direction) const
 bool Header::carries_gss_control() const
 {
 	constexpr u32 procedure_offset = 5 * word_size; // RFC 5531 section 9
-	constexpr u32 null_procedure = 0;
-	constexpr u32 rpcsec_gss = 6;
 	XdrReader reader(payload.after(procedure_offset));
 
 	return reader.word() == null_procedure && reader.word() == rpcsec_gss;
@@ -125,6 +123,22 @@ void encode_short_header(XdrWriter &writer, Xid xid, Credits credits)
 	writer.word(item_absent);
 	writer.word(item_absent);
 	writer.word(item_absent);
+}
+
+// RFC 5531 section 9.
+void encode_null_call(XdrWriter &writer, Xid xid, u32 program, u32 version)
+{
+	constexpr u32 rpc_version = 2;
+	constexpr u64 empty_auth_none = 0;
+
+	writer.word(u32(xid));
+	writer.word(u32(Direction::call));
+	writer.word(rpc_version);
+	writer.word(program);
+	writer.word(version);
+	writer.word(null_procedure);
+	writer.hyper(empty_auth_none); // the credential
+	writer.hyper(empty_auth_none); // the verifier
 }
 
 void encode_error(XdrWriter &writer, const Rejection &rejection, Credits credits)

@@ -50,6 +50,15 @@ void PrivateData::encode(Bytes bytes) const
 		    encode_size(receive_size));
 }
 
+// The in-tree client decides on chunks by the smaller of its exact Receive size and our send size.
+// Its own announcement is rounded down and is all that we may rely on, so it must hear that from
+// us.
+PrivateData PrivateData::in_answer_to(const std::optional<PrivateData> &client) const
+{
+	return {min(send_size, client.value_or(PrivateData{}).receive_size), receive_size,
+		remote_invalidation};
+}
+
 Agreement negotiate(const PrivateData &ours, const std::optional<PrivateData> &theirs)
 {
 	const PrivateData peer = theirs.value_or(PrivateData{});

@@ -19,10 +19,15 @@ constexpr Segment offered[] = {
 // What is accepted must be one run of our own memory, or the caller would read unwritten bytes.
 void check_run(const WriteChunk &echo, u32 placed)
 {
+	const u32 pad = padding(placed);
 	u32 index = 0;
 
 	for (const Segment used : echo.segments) {
 		require(index < Span(offered).size());
+		if (placed == 0 && used.length == pad) {
+			index++;
+			continue;
+		}
 		require(used.length == min(placed, offered[index].length));
 		require(used.length == 0 || used.key == offered[index].key);
 		placed -= used.length;

@@ -56,9 +56,7 @@ Frame push(Peer &peer, const Frame &call, Exchange &exchange)
 	Frame reply = {.xid = call.xid, .payload = message.bytes};
 
 	REQUIRE(call.writes.size() <= (exchange.wrapped ? 0 : 1), "too many Write chunks");
-	if (!call.writes.empty() && one_in(8)) {
-		exchange.may_fail = true; // RFC 8166 section 6.1: the item must not come inline
-	} else if (!call.writes.empty()) {
+	if (!call.writes.empty() && (reply.size() > peer.send_threshold || one_in(2))) {
 		const Item item = message.items.empty() ? Item{} : message.items[0];
 		// As servers did before RFC 8797.
 		const bool pads = !world.private_data && one_in(2);
@@ -89,7 +87,7 @@ Chunk false_echo(Chunk chunk)
 		segment.length += one_of({1U, 4U, page_size, 1U << 31});
 	else if (one_in(2))
 		segment.key ^= 1;
-	else if (&segment != &chunk.back() && one_in(2))
+	else if (&segment != &chunk.back() && (&segment)[1].length >= 4 && one_in(2))
 		segment.length--; // which leaves a hole
 	else
 		chunk.push_back(chunk.back());
@@ -204,6 +202,8 @@ void serve_one(Server &server)
 	Exchange *exchange = find_exchange(call.xid);
 
 	server.calls.erase(chosen);
+	if (const auto reply = call.reads.empty() ? answer_null(call.payload) : std::nullopt)
+		return peer.send(Frame{.xid = call.xid, .payload = reply->bytes});
 	REQUIRE(exchange, "a Call that nobody made");
 	REQUIRE(!exchange->refused || world.disturbed, "%#x is sent again after RDMA_ERROR",
 		call.xid);

@@ -9,6 +9,7 @@ namespace {
 using Id = rdma_cm_id;
 
 constexpr Time resend_interval = 4295 * ms; // CMA_CM_RESPONSE_TIMEOUT
+constexpr u32 max_resends = 15;		    // CMA_MAX_CM_RETRIES
 constexpr int no_listener = 8;		    // IB_CM_REJ_INVALID_SERVICE_ID
 constexpr int refused_by_peer = 28;	    // IB_CM_REJ_CONSUMER_DEFINED
 // IB_CM_REQ_PRIVATE_DATA_SIZE less cma.c's header, and IB_CM_REP_PRIVATE_DATA_SIZE.
@@ -127,9 +128,6 @@ void hear_request(Id &caller, const Offer &offer)
 	Id *listener = world.listener;
 	ib_device *device = world.hosts[listener ? listener->side : server_side].device;
 
-	if (!device && !is_iwarp(caller))
-		return send_step(caller, resend_interval,
-				 [&caller, offer] { hear_request(caller, offer); });
 	if (!listener || !device)
 		return hear_goodbye(caller, no_listener);
 
@@ -152,6 +150,22 @@ void hear_request(Id &caller, const Offer &offer)
 		forget(id);
 	}
 	id.handler_owner = listener->handler_owner = nullptr;
+}
+
+// A request that is lost, or finds no device, is sent again until cm_process_send_error().
+void send_request(Id &caller, const Offer &offer, Time delay, u32 resends)
+{
+	later(caller, delay, [&caller, offer, resends] {
+		const Side side = world.listener ? world.listener->side : server_side;
+
+		if (resends > max_resends)
+			deliver(caller, {.type = SHIM_CM_UNREACHABLE, .status = -ETIMEDOUT});
+		else if (world.blackouts != 0 || (!world.hosts[side].device && !is_iwarp(caller)) ||
+			 springs(Trap::cm_silence))
+			send_request(caller, offer, resend_interval, resends + 1);
+		else
+			hear_request(caller, offer);
+	});
 }
 
 // cma_rep_recv() readies the queue pair and confirms, before the event.
@@ -332,10 +346,7 @@ int shim_cm_connect(Id *id, const shim_cm_parameters *parameters)
 	check_read_limits(*id, *parameters);
 	id->parameters = *parameters;
 	id->stage = Id::handshake;
-	if (!springs(Trap::cm_silence))
-		send_step(*id, latency(), [id, offer = Offer(*id, *parameters, request_data_size)] {
-			hear_request(*id, offer);
-		});
+	send_request(*id, Offer(*id, *parameters, request_data_size), latency(), 0);
 	return 0;
 }
 

@@ -35,9 +35,8 @@ void defer(svc_rqst &thread, Exchange &exchange)
 }
 
 // The head and the tail share a page. With nfsd_splice_actor(), the pages are exactly the item.
-void send_reply(svc_rqst &thread, const Exchange &exchange)
+void send_reply(svc_rqst &thread, const Message &reply, bool wrapped)
 {
-	const Message &reply = exchange.reply;
 	const Item item = reply.items.empty() ? Item{} : reply.items.back();
 	const bool splices =
 		item.length != 0 && reply.size() - item.length < page_size && !one_in(4);
@@ -62,7 +61,7 @@ void send_reply(svc_rqst &thread, const Exchange &exchange)
 
 	void *context = thread.context;
 	thread.context = nullptr;
-	rpcrdma_server_reply(thread.xprt->owner, context, &buffer, exchange.wrapped);
+	rpcrdma_server_reply(thread.xprt->owner, context, &buffer, wrapped);
 	put_page(first);
 }
 
@@ -71,7 +70,10 @@ void send_reply(svc_rqst &thread, const Exchange &exchange)
 void sim::process(svc_rqst &thread)
 {
 	if (thread.revisited)
-		return send_reply(thread, *thread.revisited);
+		return send_reply(thread, thread.revisited->reply, thread.revisited->wrapped);
+	if (const auto reply =
+		    answer_null(read_xdr(thread.call, std::min(length_of(thread.call), 44U))))
+		return send_reply(thread, *reply, false);
 
 	Exchange *exchange = find_exchange(word_at(read_xdr(thread.call, 4), 0));
 	REQUIRE(exchange, "a Call that nobody made");
@@ -94,5 +96,5 @@ void sim::process(svc_rqst &thread)
 	if (exchange->wrapped)
 		decrypt(thread.call);
 	check_call(thread, *exchange);
-	send_reply(thread, *exchange);
+	send_reply(thread, exchange->reply, exchange->wrapped);
 }

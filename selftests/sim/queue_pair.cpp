@@ -7,7 +7,12 @@ using namespace sim;
 
 namespace {
 
-constexpr Time not_ready_delay = 655 * ms; // timer code 0, which cma.c leaves as it is
+// enum ib_rnr_timeout: from 10 us at code 1 it doubles with every second code. 0 stands for 32.
+Time not_ready_delay(u32 code)
+{
+	code = code == 0 ? 32 : code;
+	return code == 1 ? 10 * us : (code % 2 == 0 ? 20 * us : 30 * us) << (code / 2 - 1);
+}
 
 ib_device *device_of(const ib_qp &qp)
 {
@@ -113,6 +118,8 @@ void place_response(ib_qp &qp, const WorkRequest &read)
 u32 transmit_with_retries(ib_qp &qp, Packet &packet)
 {
 	const u32 patience = qp.id->peer->parameters.not_ready_retries;
+	const Time delay_if_not_ready =
+		not_ready_delay(qp.id->peer->parameters.not_ready_timer_code);
 	const Time ack_timeout = Time(4096) << qp.id->parameters.ack_timeout_exponent;
 
 	for (u32 silences = 0, refusals = 0; !qp.broken;) {
@@ -127,7 +134,7 @@ u32 transmit_with_retries(ib_qp &qp, Packet &packet)
 		if (ack == Ack::silence && ++silences > qp.id->parameters.retries + 1U &&
 		    !(is_iwarp(qp) && world.blackouts != 0))
 			return retries_exceeded;
-		wait_for(ack == Ack::silence ? ack_timeout : not_ready_delay,
+		wait_for(ack == Ack::silence ? ack_timeout : delay_if_not_ready,
 			 [&] { return qp.broken; });
 	}
 	return SHIM_WC_FLUSHED;

@@ -72,7 +72,6 @@ struct rpc_xprt {
 	const void *send_task = nullptr;
 	bool locked = false;
 	bool connected = false;
-	bool connecting = false;
 	bool close_wait = false;
 	bool window_wait = false;
 	bool write_space = false;

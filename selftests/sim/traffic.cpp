@@ -132,6 +132,17 @@ Exchange &new_exchange(u32 call_noise, u32 reply_noise)
 	return exchanges.back();
 }
 
+// RFC 5531 section 9: a Call of RPC version 2 to procedure 0, with AUTH_NONE twice.
+std::optional<Message> answer_null(const Bytes &call)
+{
+	const u32 xid = word_at(call, 0);
+
+	if (find_exchange(xid) || call.size() != 40 || word_at(call, 4) != 0 ||
+	    word_at(call, 8) != 2 || slice(call, 20, 20) != Bytes(20))
+		return std::nullopt;
+	return Message(xid, true, 16);
+}
+
 Exchange *find_exchange(u32 xid)
 {
 	return xid - first_xid < exchanges.size() ? &exchanges[xid - first_xid] : nullptr;

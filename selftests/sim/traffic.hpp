@@ -2,6 +2,8 @@
 // The RPCs of a seed. Both ends know every byte that they should see.
 #pragma once
 
+#include <optional>
+
 #include "memory.hpp"
 
 namespace sim {
@@ -60,5 +62,7 @@ struct Exchange {
 // The Call and the Reply each start with this much noise after their XID and direction.
 Exchange &new_exchange(u32 call_noise, u32 reply_noise);
 Exchange *find_exchange(u32 xid);
+// The Reply, if the Call is the NULL with which a client fetches its grant.
+std::optional<Message> answer_null(const Bytes &call);
 
 } // namespace sim

@@ -196,10 +196,11 @@ void rpc_xprt::connect(rpc_task &task)
 	if (!connected && !close_wait) {
 		task.request->connect_cookie = connect_cookie;
 		task.sleep_on(pending, task.request_timeout());
-		if (connecting)
-			return;
-		connecting = true;
-		rpcrdma_client_connect(owner, &task, task.soft_connect);
+		if (const int error =
+			    rpcrdma_client_connect(owner, task.request, task.soft_connect)) {
+			task.wake_from(pending, error);
+			task.status = error;
+		}
 	}
 	step();
 	release_write(&task);
@@ -360,30 +361,21 @@ void shim_xprt_show_window(rpc_xprt *xprt, u32 credits)
 	REQUIRE(credits != 0 && credits <= enter(xprt).settings.slots, "a window of %u", credits);
 }
 
-// xprt_lock_connect()
-void shim_xprt_begin_connect(rpc_xprt *xprt, rpc_task *task)
+void shim_xprt_set_connected(rpc_xprt *xprt, u32)
 {
-	REQUIRE(enter(xprt).send_task == task, "a connect without the send lock");
-	xprt->send_task = xprt;
-}
-
-void shim_xprt_set_connected(rpc_xprt *xprt)
-{
-	REQUIRE(enter(xprt).send_task == xprt, "connected without the send lock");
+	REQUIRE(enter(xprt).send_task, "connected without the send lock");
 	xprt->connect_cookie++;
 	xprt->connected = true;
 	xprt->counters.connects = ++world.connects;
 }
 
-void shim_xprt_end_connect(rpc_xprt *xprt, int task_status)
+void shim_xprt_wake_connecting_tasks(rpc_xprt *xprt)
 {
-	REQUIRE(enter(xprt).send_task == xprt, "a connect ends twice");
-	trace("the connect ends with %d", task_status);
-	xprt->connecting = false;
-	wake_all(xprt->pending, task_status);
-	step();
-	xprt->release_write(xprt);
-	xprt->schedule_autodisconnect();
+	for (const rpc_task *task : enter(xprt).pending)
+		REQUIRE(!xprt->connected || task->needs_transmit || task->request->received != 0 ||
+				task->request->connect_cookie != xprt->connect_cookie,
+			"a task that waits for its Reply is woken");
+	wake_all(xprt->pending, -EAGAIN);
 }
 
 void shim_xprt_force_disconnect(rpc_xprt *xprt)

@@ -1,13 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // One RDMA connection, for either role, and everything of the device that it owns.
 //
-// Four work items drive it: setup, poll, tick and teardown. It needs no thread of sunrpc or nfsd
-// to come up, to make progress or to let go of the device. After a teardown it can be used again.
+// Work items drive it, and none of them sleeps until the peer answers. It needs no thread of sunrpc
+// or nfsd to come up, to make progress or to let go of the device. After a teardown it can be used
+// again.
 #pragma once
 
 #include <rpcrdma/core/message.hpp>
 #include <rpcrdma/core/receive_queue.hpp>
 #include <rpcrdma/core/record.hpp>
+#include <rpcrdma/proto/pacing.hpp>
 #include <rpcrdma/proto/private_data.hpp>
 #include <rpcrdma/shim/trace.h>
 
@@ -35,6 +37,8 @@ public:
 	// From the setup. The queues exist; post Receives and open pools.
 	virtual Attempt<> prepare() = 0;
 	virtual void on_established() = 0;
+	// From time to time while the setup waits.
+	virtual void on_setup_tick() {}
 
 	// From the poll, or from the drain that replaces it: never two at once.
 	virtual void on_receive(Receive &receive) = 0;
@@ -51,7 +55,7 @@ public:
 	// The device has let go of all memory, and nobody holds a Pass.
 	virtual void release_resources() = 0;
 	// The connection is idle, and may be freed.
-	virtual void on_closed(bool was_established, Failure failure) = 0;
+	virtual void on_closed(Failure failure) = 0;
 
 protected:
 	~Role() = default;
@@ -59,15 +63,12 @@ protected:
 
 class Connection final : Subject {
 public:
-	// The connection manager resends a lost request after about 4.5 s.
-	static constexpr Duration full_handshake_timeout = seconds(10);
-
 	struct Terms {
 		PrivateData offer;
 		QueueNeeds queues;
 		Receive::Kind receive_kind;
 		u32 receive_overdraft;
-		Duration handshake_timeout = full_handshake_timeout;
+		Duration handshake_timeout = ConnectPacing::usual_handshake;
 	};
 
 	explicit Connection(Role &role);
@@ -86,10 +87,11 @@ public:
 
 	// Any context, any state.
 	void fail(Failure failure) { lifecycle_.fail(failure); }
-	// Sleeps until the device has let go of everything. Not with a Pass.
+	// Sleeps until the device has let go of all memory, which takes no new thread. Not with a
+	// Pass.
 	void fail_and_wait(Failure failure) { lifecycle_.fail_and_wait(failure); }
 	// Sleeps until the teardown has left the role, which may then be freed.
-	void flush() { teardown_.flush(); }
+	void flush();
 
 	// Outside the role's own hooks, all that follows needs a Pass, which holds up the teardown:
 	// never wait for the peer or for a completion with one. Putting back needs none.
@@ -108,6 +110,8 @@ public:
 	Attempt<RegionPlan> open_regions(u32 longest_run_pages, u32 extra_per_run, u32 runs);
 
 	void poll_soon() { poll_.queue(); }
+	// For a shortage whose end nobody will announce.
+	void poll_later();
 	// Makes the device find out whether the peer is still there. For on_tick() only.
 	void probe();
 
@@ -130,12 +134,16 @@ private:
 	void print_status(Line &line) override;
 
 	void set_up();
-	Attempt<> dial();
+	Attempt<> take_step(ConnectionState state);
+	Attempt<> resolve_address();
+	Attempt<> resolve_route();
+	Attempt<> request();
 	Attempt<> answer();
 	Attempt<> create_queues();
 	Attempt<> handshake(ConnectionState state, u32 incoming_reads, u32 outgoing_reads);
 	Attempt<> start();
 	void note_peer(const CmParameters &parameters);
+	void watch_setup();
 
 	void poll();
 	u32 reap();
@@ -146,13 +154,16 @@ private:
 	void tear_down();
 	void drain();
 	void release_resources();
+	void release_id();
 
 	Role &role_;
 	Record record_{*this};
 	Work setup_;
 	Work poll_;
+	Work late_poll_;
 	Work tick_;
 	Work teardown_;
+	Work id_release_;
 	Lifecycle lifecycle_{setup_, teardown_};
 	Gate gate_;
 
@@ -191,6 +202,7 @@ private:
 	Instant last_heard_;
 	Instant last_progress_;
 	Instant last_trim_;
+	bool silence_reported_ = false;
 };
 
 } // namespace rpcrdma

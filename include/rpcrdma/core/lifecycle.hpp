@@ -2,6 +2,7 @@
 // The state of a connection, and the one path that every failure takes.
 #pragma once
 
+#include <optional>
 #include <rpcrdma/core/failure.hpp>
 #include <rpcrdma/kernel/wait.hpp>
 #include <rpcrdma/kernel/work.hpp>
@@ -18,26 +19,38 @@ public:
 
 	Lifecycle(Work &setup, Work &teardown) : setup_(setup), teardown_(teardown) {}
 
-	// Leaves the idle state, and queues the setup.
+	// Both queue the setup, which has one step for each state. advance() ignores an event that
+	// comes too late.
 	void begin(ConnectionEvent event);
-	// Ignores an event that comes too late.
 	void advance(ConnectionEvent event);
+
+	// Around a step of the setup, which must be left out if there is no state. A teardown
+	// starts only after the step, so that it never has to wait for one.
+	std::optional<ConnectionState> enter_step();
+	void leave_step();
+
+	// The connection fails with this cause unless it leaves the state in time.
+	void set_deadline(ConnectionState state, Duration timeout, Cause if_late);
+	// Returns the time that is left, if there is a deadline.
+	std::optional<Duration> enforce_deadline();
+
 	// Any context, any state, any number of times. Queues the teardown, and keeps the first
 	// cause unless a later one explains it.
 	void fail(Failure failure);
-	// The teardown's last step.
+	// The teardown's two milestones: the device has let go of all memory, and then of the id.
+	void mark_fenced();
 	void finish();
 
 	Phase phase();
 	ConnectionState state() { return phase().state; }
 	Failure kept_failure();
 
-	// All three sleep.
-	Attempt<> await_step(ConnectionState from, Duration timeout, Cause if_late);
-	// Comes before our own disconnect, of which the peer's is only the echo. Waits a moment for
-	// the cause, if all that has been seen is a flush.
+	// Comes before our own disconnect, of which the peer's is only the echo. Sleeps a moment
+	// for the cause, if all that has been seen is a flush.
 	void await_cause();
+	// Sleeps until mark_fenced().
 	void fail_and_wait(Failure failure);
+	void wait_until_idle();
 
 private:
 	struct Life {
@@ -46,7 +59,11 @@ private:
 		StateMachine<connection_table> machine;
 		Failure failure;
 		Instant since = now();
-		u32 lives_ended = 0;
+		std::optional<Instant> deadline;
+		Cause if_late = Cause::none;
+		u32 lives_begun = 0;
+		u32 lives_fenced = 0;
+		bool in_step = false;
 		bool hung_up = false;
 
 		bool apply(ConnectionEvent event);

@@ -93,9 +93,8 @@ public:
 		return counters;
 	}
 
-	void begin_connect(rpc_task *task) const { shim_xprt_begin_connect(raw_, task); }
-	void set_connected() const { shim_xprt_set_connected(raw_); }
-	void end_connect(Errno status) const { shim_xprt_end_connect(raw_, int(status)); }
+	void set_connected(Duration took) const { shim_xprt_set_connected(raw_, took.ms); }
+	void wake_connecting_tasks() const { shim_xprt_wake_connecting_tasks(raw_); }
 	void force_disconnect() const { shim_xprt_force_disconnect(raw_); }
 	void disconnect_done() const { shim_xprt_disconnect_done(raw_); }
 	void stall(bool callback_replies) const { shim_xprt_stall(raw_, callback_replies); }

@@ -40,15 +40,20 @@ struct CallPlan {
 	ReplyForm reply_form = ReplyForm::short_message;
 	Range readable; // of the Call: what the Read chunk covers
 	Range writable; // of the largest Reply: what the Write or Reply chunk covers
+	u32 pad = 0;	// the end of that, where a server may write the padding of the pages
 
 	// The Send carries these two parts of the Call, one after the other.
 	Range inline_before;
 	Range inline_after;
 };
 
-// chunk_segments is the most segments that this device needs for one chunk.
+// chunk_segments is the most regions that this device needs for one chunk.
 CallPlan plan_call(const MessageShape &call, const MessageShape &largest_reply,
 		   const Agreement &agreement, u32 chunk_segments);
+
+// Cuts the Write or Reply chunk as the in-tree client would, for a server that predates RFC 8797
+// and may have met no other. The pieces share their region's key.
+Segments cut_as_stock(Span<const Segment> regions, const CallPlan &plan);
 
 void encode_call_header(XdrWriter &writer, Xid xid, Credits credits, const CallPlan &plan,
 			Span<const Segment> readable, Span<const Segment> writable);

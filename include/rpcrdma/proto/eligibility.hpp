@@ -85,6 +85,17 @@ bool is_eligible_argument(const Stream &call, Range item)
 	       nfs::is_last_argument(target, call.length() - item.offset - padded(item.length));
 }
 
+// illumos's client puts any opaque of 1 KiB into a Read chunk, such as an ACL or a GSS token. nfsd
+// decodes those from the pages as it does any other.
+template <class Stream>
+bool is_harmless_argument(const Stream &call, Range item)
+{
+	const nfs::Target target = nfs::Target::of(call);
+
+	return target.program == nfs::program && (target.version == 4 || target.procedure == 0) &&
+	       padded(nfs::word_before(call, item, 1)) == padded(item.length);
+}
+
 // Of the items that nfsd reports, only the data of READ_PLUS is not.
 template <class Stream>
 bool is_eligible_result(const Stream &call, const Stream &reply, Range item)

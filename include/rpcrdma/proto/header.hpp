@@ -26,6 +26,9 @@ enum class ErrorCode : u32 {
 // The second word of an RPC message.
 enum class Direction : u32 { call = 0, reply = 1 };
 
+inline constexpr u32 null_procedure = 0;
+inline constexpr u32 rpcsec_gss = 6; // as the flavour of a credential
+
 inline constexpr u32 protocol_version = 1;
 inline constexpr u32 short_header_size = 7 * word_size;
 // The XID and the direction: the least that an RPC message has.
@@ -61,6 +64,8 @@ Result<Header, Rejection> decode_header(ConstBytes message);
 
 void encode_fixed_fields(XdrWriter &writer, Xid xid, Credits credits, Procedure procedure);
 void encode_short_header(XdrWriter &writer, Xid xid, Credits credits);
+// The RPC message that calls procedure 0, without credentials.
+void encode_null_call(XdrWriter &writer, Xid xid, u32 program, u32 version);
 void encode_error(XdrWriter &writer, const Rejection &rejection, Credits credits);
 
 // XDR's "optional-data" words, which announce and end the lists.

@@ -21,6 +21,8 @@ struct PrivateData {
 	static std::optional<PrivateData> decode(ConstBytes bytes);
 	// Sizes are rounded down to whole KiB.
 	void encode(Bytes bytes) const;
+	// What a server announces to a client that has announced this, or nothing.
+	PrivateData in_answer_to(const std::optional<PrivateData> &client) const;
 
 	constexpr bool operator==(const PrivateData &) const = default;
 };

@@ -47,6 +47,7 @@ struct shim_cm_parameters {
 	u8 outgoing_reads;
 	u8 retries;
 	u8 not_ready_retries;
+	u8 not_ready_timer_code;
 	u8 ack_timeout_exponent;
 };
 

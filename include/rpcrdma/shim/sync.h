@@ -13,7 +13,9 @@ struct work_struct;
 
 enum shim_workqueue {
 	SHIM_WQ_COMPLETION,	/* runs under memory reclaim */
-	SHIM_WQ_CONTROL,	/* may call the connection manager */
+	SHIM_WQ_TEARDOWN,	/* likewise, and may wait for the completions' queue */
+	SHIM_WQ_CONTROL,	/* may wait for the connection manager's work */
+	SHIM_WORKQUEUES,
 };
 
 #ifdef __cplusplus

@@ -75,10 +75,10 @@ void shim_xprt_show_window(struct rpc_xprt *xprt, u32 credits);
 
 /* From here on process context only: sunrpc takes its locks without disabling anything. */
 
-/* Takes over the send lock from the connecting task, until shim_xprt_end_connect(). */
-void shim_xprt_begin_connect(struct rpc_xprt *xprt, struct rpc_task *task);
-void shim_xprt_set_connected(struct rpc_xprt *xprt);
-void shim_xprt_end_connect(struct rpc_xprt *xprt, int task_status);
+/* Needs the send lock. */
+void shim_xprt_set_connected(struct rpc_xprt *xprt, u32 took_ms);
+/* They ask again. Tasks that wait for a Reply share their queue, so there must be none. */
+void shim_xprt_wake_connecting_tasks(struct rpc_xprt *xprt);
 void shim_xprt_force_disconnect(struct rpc_xprt *xprt);
 void shim_xprt_disconnect_done(struct rpc_xprt *xprt);
 
@@ -109,8 +109,11 @@ bool shim_callback_dispatch(struct rpc_xprt *xprt, struct rpc_rqst *storage, u32
  */
 int rpcrdma_client_create(void *arguments, struct rpc_xprt **xprt);
 void rpcrdma_client_destroy(void *client);
-/* A task that wants_reason acts on why a connect failed; any other just tries again. */
-void rpcrdma_client_connect(void *client, struct rpc_task *task, bool wants_reason);
+/*
+ * The request's task sleeps afterwards, unless this fails. One that wants_reason acts on why a
+ * connect failed; any other just tries again.
+ */
+int rpcrdma_client_connect(void *client, struct rpc_rqst *request, bool wants_reason);
 void rpcrdma_client_close(void *client);
 int rpcrdma_client_allocate(void *client, struct rpc_rqst *request, const struct shim_rpc *rpc);
 /* After each encoding, and before the request is queued. sunrpc retries after -ENOMEM. */
