@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import cache, mountstats
+from .adapter import SOFT_ROCE
 from .errors import check, wait_until
 from .host import TEMPORARY, Host, Job
 from .ktap import diagnostic
@@ -27,6 +28,8 @@ class Setting(NamedTuple):
     version: str
     # Asks for less work.
     short: bool
+    # One of adapter.DEVICES.
+    device: str = SOFT_ROCE
 
 
 def pause(name: str) -> str:

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import cache
-from .errors import check, wait_until
+from .adapter import Adapter, Engine
+from .errors import Skip, check, wait_until
 from .host import Host
 
 BOOT_TIMEOUT = 300
@@ -29,6 +30,8 @@ class Machine(NamedTuple):
     # Its clock advances 1 ns for each instruction. That needs emulation and one CPU.
     counts_instructions: bool = False
     boot_options: str = ""
+    # In place of soft-RoCE. Both guests of a pair have one, or neither.
+    adapter: Adapter | None = None
 
 
 def _accelerator(machine: Machine) -> list[str]:
@@ -51,33 +54,40 @@ class Guest(Host):
                          ["-F", "/dev/null", "-S", f"./{name}.ssh", "-o", "ProxyCommand=false",
                           "-o", "LogLevel=ERROR", f"root@{name}"], directory)
         self.console = directory / f"{name}.console"
-        self._machine = machine
+        self.machine = machine
+        self.engine: Engine | None = None
         self._processes: list[subprocess.Popen[bytes]] = []
 
-    def _spawn(self, command: list[str], *sockets: socket.socket) -> None:
+    def _spawn(self, command: list[str], *files: int) -> None:
         with self.console.open("ab") as log:
             self._processes.append(subprocess.Popen(
                 DIES_WITH_US + command, cwd=self.directory, stdin=subprocess.PIPE, stdout=log,
-                stderr=log, pass_fds=[s.fileno() for s in sockets], start_new_session=True))
+                stderr=log, pass_fds=files, start_new_session=True))
 
     def _boot_arguments(self, kernel: cache.Kernel) -> list[str]:
-        boot, machine = kernel.boot_files(), self._machine
+        boot, machine = kernel.boot_files(), self.machine
+        adapter = machine.adapter or Adapter()
         options = ("console=ttyS0 quiet panic=-1 oops=panic sysrq_always_enabled log_buf_len=4M "
                    "printk.devkmsg=on no_timer_check tsc=reliable mitigations=off maxcpus=1 "
-                   f"rig_name={self.name} rig_address={self.address} {machine.boot_options}")
+                   f"rig_name={self.name} rig_address={self.address} {machine.boot_options} "
+                   + " ".join(adapter.boot_options())
+                   + ("" if adapter.dma_debug else " dma_debug=off"))
         return ["-no-reboot",
                 "-kernel", str(kernel.image), "-initrd", f"{boot}/initramfs", "-append", options,
                 "-drive", f"file={cache.rootfs()},format=raw,if=virtio,snapshot=on",
                 "-drive", f"file={boot}/modules.img,format=raw,if=virtio,readonly=on"]
 
-    def power_on(self, kernel: cache.Kernel, link: socket.socket) -> None:
-        machine = self._machine
+    def power_on(self, kernel: cache.Kernel, link: socket.socket, engine: Engine | None) -> None:
+        machine, self.engine = self.machine, engine
+        slot = engine.slots[self.name] if engine else None
         mac = "52:54:" + socket.inet_aton(self.address).hex(":")
         self._monitor, monitor = socket.socketpair()
         with monitor:
             self._spawn([
                 "qemu-system-x86_64", "-nodefaults", "-display", "none",
                 *_accelerator(machine), "-m", str(machine.memory_mib),
+                # An IOMMU must come before the devices behind it.
+                *(slot.qemu_arguments() if slot else []),
                 # Without ACPI, as on the debug kernel, only one CPU of each socket is found.
                 "-smp", f"{machine.cpus},sockets={machine.cpus}", *self._boot_arguments(kernel),
                 "-chardev", "stdio,id=console,mux=on,signal=off", "-serial", "chardev:console",
@@ -87,7 +97,7 @@ class Guest(Host):
                 "-device", "virtio-serial-pci", "-device", "virtserialport,chardev=ssh",
                 "-netdev", f"stream,id=link,addr.type=fd,addr.str={link.fileno()}",
                 "-device", f"virtio-net-pci,netdev=link,mac={mac},host_mtu=9000,romfile=",
-            ], link, monitor)
+            ], link.fileno(), monitor.fileno(), *(slot.qemu_files if slot else ()))
         self._monitor.settimeout(60)
         self._replies = self._monitor.makefile()
         self._tell_qemu("qmp_capabilities")
@@ -108,7 +118,11 @@ class Guest(Host):
             return (self.directory / f"{self.name}.ssh").exists()
 
         wait_until(connected, f"{self.name} to boot", BOOT_TIMEOUT)
-        check(self.number("nproc") == self._machine.cpus, f"a CPU of {self.name} did not start")
+        check(self.number("nproc") == self.machine.cpus, f"a CPU of {self.name} did not start")
+
+    def hang_up(self) -> None:
+        """Makes every command fail, those that are running too. post_mortem() still works."""
+        self._processes[-1].kill()
 
     def power_off(self) -> None:
         while self._processes:
@@ -132,6 +146,8 @@ class Guest(Host):
     @contextlib.contextmanager
     def capture(self, pcap: Path) -> Iterator[None]:
         """Records the link, in both directions."""
+        if self.engine:
+            raise Skip("the adapter's messages do not cross the link that QEMU captures")
         name = f"capture{time.monotonic_ns()}"
         self._tell_qemu("object-add", {"qom-type": "filter-dump", "id": name, "netdev": "link",
                                        "file": str(pcap.resolve())})

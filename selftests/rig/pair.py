@@ -3,14 +3,15 @@
 
 import contextlib
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from . import cache
+from .adapter import DEVICE, Engine, Slot, driver
 from .errors import check
-from .guest import Guest, Machine
+from .guest import DIES_WITH_US, Guest, Machine
 from .host import TOOLS, Host
 from .kernel_log import post_mortem_on_failure
 
@@ -115,25 +116,47 @@ class Pair:
         self.client.run(f"umount {self.mount_point}")
 
 
-def guests_in(directory: Path, machine: Machine = Machine()) -> tuple[Guest, Guest]:
+def guests_in(directory: Path, machine: Machine = Machine(),
+              server_machine: Machine | None = None) -> tuple[Guest, Guest]:
     return (Guest("client", "192.0.2.2", directory, machine),
-            Guest("server", "192.0.2.1", directory, machine))
+            Guest("server", "192.0.2.1", directory, server_machine or machine))
+
+
+def _start_engine(guests: Sequence[Guest]) -> Engine | None:
+    slots = {guest.name: Slot(guest.machine.adapter, guest.machine.memory_mib)
+             for guest in guests if guest.machine.adapter}
+    check(len(slots) in (0, len(guests)), "the adapter cannot talk to soft-RoCE")
+    return Engine(slots, guests[0].directory / "adapter.log", DIES_WITH_US) if slots else None
+
+
+def _add_device(guest: Guest, kernel: cache.Kernel) -> None:
+    if adapter := guest.machine.adapter:
+        module = driver(kernel)
+        guest.send(module)
+        guest.run(f"""
+            modprobe ib_core
+            insmod {TOOLS}/{module.name} gaps={adapter.gaps:d}
+            modprobe rdma_cm
+            test -e {DEVICE}""")
+    else:
+        guest.run(f"{TOOLS}/soft-roce.sh eth0")
 
 
 @contextlib.contextmanager
 def booted(kernel: cache.Kernel, *guests: Guest) -> Iterator[None]:
-    """Runs one guest, or two on one link, each with soft-RoCE and the test tools."""
+    """Runs one guest, or two on one link, each with its RDMA device and the test tools."""
     def prepare(guest: Guest) -> None:
         guest.wait_for_boot()
         guest.send(cache.TOP / "scripts/soft-roce.sh", cache.TOP / "scripts/swap-module.sh",
                    *(cache.TOP / "selftests/workloads").glob("*.py"))
-        guest.run(f"{TOOLS}/soft-roce.sh eth0")
+        _add_device(guest, kernel)
 
+    engine = _start_engine(guests)
     ends = socket.socketpair()
     pool = ThreadPoolExecutor()
     try:
         for guest, end in zip(guests, ends):
-            guest.power_on(kernel, end)
+            guest.power_on(kernel, end, engine)
         with post_mortem_on_failure(*guests):
             list(pool.map(prepare, guests))
         yield
@@ -142,6 +165,8 @@ def booted(kernel: cache.Kernel, *guests: Guest) -> Iterator[None]:
             guest.power_off()
         for end in ends:
             end.close()
+        if engine:
+            engine.close()
         pool.shutdown()
 
 

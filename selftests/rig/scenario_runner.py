@@ -9,9 +9,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import cache
+from .adapter import DEVICES
+from .adapter_checks import adapters_checked
 from .case import Case, Setting
 from .errors import Skip
-from .guest import Machine
+from .guest import Guest, Machine
 from .kernel_log import check_no_warning, post_mortem_on_failure
 from .ktap import Tally
 from .pair import PAIRINGS, VERSIONS, Pair, Pairing, guest_pair, guests_in
@@ -33,6 +35,10 @@ class Scenario(NamedTuple):
     # The module is built with selftests/knobs.
     needs_knobs: bool
     machine: Machine
+    # By default the same.
+    server_machine: Machine
+    # The adapter may refuse a key that its owner has withdrawn, as when a Call is cancelled.
+    expects_dead_keys: bool
     # It leaves the guests unfit for another.
     spends_guests: bool
     # Others who use the hosts could notice it. True unless it says otherwise.
@@ -44,14 +50,22 @@ class Scenario(NamedTuple):
         return (setting.version in self.versions and setting.flavour in self.kernels
                 and str(setting.pairing) in self.pairings)
 
+    def machines(self, setting: Setting) -> list[Machine]:
+        """The client's and the server's. An adapter of the scenario's own choice stays."""
+        return [machine._replace(adapter=machine.adapter or DEVICES[setting.device])
+                for machine in (self.machine, self.server_machine)]
+
 
 def _import_scenario(group: str, name: str) -> Scenario:
     module = importlib.import_module(f"{group}.{name}")
     needs_guests = "" if group == PORTABLE_GROUP else "it assumes their soft-RoCE and their network"
+    machine = getattr(module, "MACHINE", Machine())
     return Scenario(name, group, module.run, getattr(module, "VERSIONS", VERSIONS),
                     getattr(module, "KERNELS", cache.FLAVOURS),
                     getattr(module, "PAIRINGS", tuple(PAIRINGS)),
-                    getattr(module, "NEEDS_KNOBS", False), getattr(module, "MACHINE", Machine()),
+                    getattr(module, "NEEDS_KNOBS", False),
+                    machine, getattr(module, "SERVER_MACHINE", machine),
+                    getattr(module, "EXPECTS_DEAD_KEYS", False),
                     getattr(module, "SPENDS_GUESTS", False), getattr(module, "DISRUPTIVE", True),
                     getattr(module, "NEEDS_GUESTS", needs_guests))
 
@@ -67,7 +81,8 @@ class ScenarioRunner:
         self._modules: dict[tuple[str, bool], Path] = {}
         self._guests = contextlib.ExitStack()
         self._pair: Pair | None = None
-        self._booted_with = ("", Machine())
+        self._running: tuple[Guest, ...] = ()
+        self._booted_with: tuple[str, list[Machine]] = ("", [])
         self._loaded: tuple[Pairing, Path | None] | None = None
 
     def close(self) -> None:
@@ -84,18 +99,22 @@ class ScenarioRunner:
                 self._new_directory("module"), "rpcrdma.ko", f"RPCRDMA_KNOBS={int(knobs)}")
         return self._modules[flavour, knobs]
 
-    def _booted_pair(self, flavour: str, machine: Machine) -> Pair:
-        if self._pair is None or self._booted_with != (flavour, machine):
+    def _booted_pair(self, flavour: str, machines: list[Machine]) -> Pair:
+        if self._pair is None or self._booted_with != (flavour, machines):
             self.close()
-            guests = guests_in(self._new_directory(flavour), machine)
+            self._running = guests = guests_in(self._new_directory(flavour), *machines)
             self._pair = self._guests.enter_context(guest_pair(cache.kernel(flavour), *guests))
-            self._booted_with = flavour, machine
+            self._booted_with = flavour, machines
         return self._pair
 
     def run(self, scenario: Scenario, setting: Setting) -> Tally | None:
+        machines = scenario.machines(setting)
+        for machine in machines:
+            if machine.adapter:
+                machine.adapter.check_fits(setting.flavour)
         module = (self._module(setting.flavour, scenario.needs_knobs)
                   if "ours" in setting.pairing else None)
-        pair = self._booted_pair(setting.flavour, scenario.machine)
+        pair = self._booted_pair(setting.flavour, machines)
         case = Case(pair, setting, pair.client.directory)
         try:
             with post_mortem_on_failure(pair.client, pair.server):
@@ -105,7 +124,8 @@ class ScenarioRunner:
                     pair.load(setting.pairing)
                     self._loaded = setting.pairing, module
                 case.reset()
-                tally = scenario.run(case)
+                with adapters_checked(self._running, scenario.expects_dead_keys):
+                    tally = scenario.run(case)
                 pair.on_both(check_no_warning)
         except Skip:
             raise
