@@ -3,6 +3,7 @@
 
 from typing import NamedTuple
 
+from rig.adapter import SOFT_ROCE
 from rig.pair import VERSIONS
 from rig.scenario_runner import scenarios
 
@@ -17,6 +18,8 @@ class Row(NamedTuple):
     names: str
     # By default "short" on the debug kernel, and "full" on Debian's.
     form: str | None = None
+    # One of rig.adapter.DEVICES.
+    device: str = SOFT_ROCE
 
 
 QUICK = [
