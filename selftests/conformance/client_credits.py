@@ -28,8 +28,23 @@ def test_one_call_until_a_valid_reply(client):
     client.send(client.prepare(first).but(version=2))
     client.take_exactly(0)
     client.answer(first)
-    client.answer(*client.take_exactly(2))
+    client.answer(*client.take_exactly(3))
     client.finish(*tasks)
+
+
+def test_null_call_before_a_resend(client):
+    """A server may drop a resend, which must not hold the only credit then."""
+    task, lost = client.hold_ping()
+    client.start_over()
+    first, = client.take_exactly(1)
+    check(first.rpc == (rpc.NFS, 3, nfs3.NULL, b"") and not first.header.has_chunks(),
+          f"the first Call is {first.rpc}")
+    client.answer(first)
+    resent, = client.take_exactly(1)
+    check(resent.message == lost.message, f"the second Call is {resent.rpc}")
+    client.ping()
+    client.answer(resent)
+    client.finish(task)
 
 
 def test_window_follows_the_grant(client):

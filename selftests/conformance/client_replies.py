@@ -140,10 +140,22 @@ def test_unused_chunk_was_written_to(client):
 
 
 def test_eligible_result_sent_inline(client):
-    task, call = client.hold_read(9000, len(SOURCE) - 1000)
-    client.send(wire.Header(call.header.xid, client.relay.reply_to(call.message),
-                            writes=[wire.filled(call.header.writes[0], 0)]))
-    check_failed(client, task)
+    """As FreeBSD does with a small one."""
+    for left in (1, 1000, 3001):
+        task, call = client.hold_read(9000, len(SOURCE) - left)
+        client.send(wire.Header(call.header.xid, client.relay.reply_to(call.message),
+                                writes=[wire.filled(call.header.writes[0], 0)]))
+        client.finish(task)
+        check(task.result == SOURCE[-left:], f"wrong data with {left} bytes left")
+
+
+def test_last_pad_left_out(client):
+    """As NFS-Ganesha does."""
+    for count in (1, 702, 703):
+        task, call = client.hold_read(count)
+        client.send(client.prepare(call).encode()[:count % 4 - 4])
+        client.finish(task)
+        check(task.result == SOURCE[:count], f"wrong data in a READ of {count} bytes")
 
 
 def test_ineligible_result_reduced(client):

@@ -1,7 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What the client announces, and what it makes of a server's private data."""
 
-from peer import header as wire
 from peer import nfs3, private_data
 from peer.client_bench import SOURCE, run_client_tests
 from peer.private_data import SMALLEST, Offer
@@ -25,6 +24,10 @@ def read_has_chunk(client, count):
 def write_has_chunk(client, count):
     client.do("write", client.path("written"), SOURCE[:count])
     return client.last_call(nfs3.WRITE).header.has_chunks()
+
+
+def write_segments(call):
+    return [segment.length for segment in call.header.writes[0]]
 
 
 def check_thresholds(client, calls, replies):
@@ -78,13 +81,24 @@ def test_ignores_reserved_bits(client):
 
 def test_room_for_the_pad(client):
     """Only for a server without private data, which may be old enough to write the pad."""
-    for announce, room in ((SMALLEST.encode(), 5001), (b"", 5004)):
+    for announce, lengths in ((SMALLEST.encode(), [5001]), (b"", [5001, 4])):
         client.start_over(SMALLEST, announce)
         task, call = client.hold_read(5001)
-        check(wire.length_of(call.header.writes[0]) == room, f"offered {call.header}")
+        check(write_segments(call) == lengths, f"offered {call.header}")
         client.answer(call)
         client.finish(task)
         check(task.result == SOURCE[:5001], "wrong data")
+
+
+def test_segments_for_a_server_without_private_data(client):
+    """Those of the in-tree client, on which such servers have come to rely."""
+    client.start_over(SMALLEST, b"")
+    task, call = client.hold_read(1 << 20)
+    lengths = write_segments(call)
+    check(max(lengths) == 120 << 10 and sum(lengths) == 1 << 20, f"offered {call.header}")
+    client.answer(call)
+    client.finish(task)
+    check(task.result == SOURCE, "wrong data")
 
 
 def test_nfs4_port(client):

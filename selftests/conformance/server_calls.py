@@ -5,7 +5,7 @@ import itertools
 
 from peer import header as wire
 from peer import nfs3, nfs4, rpc
-from peer.private_data import Offer
+from peer.private_data import SMALLEST, Offer
 from peer.server_bench import LINK_TARGET, SOURCE, run_server_tests
 from peer.xdr import opaque, words
 from rig.errors import check
@@ -116,6 +116,14 @@ def test_ineligible_argument(server):
             (nfs4.compound(nfs4.putfh(directory), tag=name), name))):
         link.expect_error(link.frame(message, item, long=long))
     server.case.server.run(f"cd {server.case.on_server}; ! ls -d never")
+
+
+def test_any_nfs4_opaque_from_a_client_without_private_data(server):
+    """illumos reduces more than the RFC allows."""
+    link = server.connect(SMALLEST, announce=b"")
+    message = nfs4.compound(nfs4.putfh(server.directory), nfs4.create_link("reduced", b"target"))
+    nfs4.results(link.exchange(link.frame(message, b"reduced")).message)
+    check_link(server, "reduced", b"target")
 
 
 def test_count_moved_with_its_item(server):

@@ -27,9 +27,11 @@ def check_threshold(server, link, threshold):
 
 
 def test_announces_its_sizes(server):
+    """It offers to send no more than the client can receive."""
     size = server.case.server.number(f"cat {SYSCTLS}/svc_rdma/max_req_size")
-    theirs = server.connect().theirs
-    check(theirs == Offer(size, size, True), f"the server announces {theirs}")
+    for receive in (3072, size, 2 * size):
+        theirs = server.connect(Offer(receive=receive)).theirs
+        check(theirs == Offer(min(size, receive), size, True), f"the server announces {theirs}")
 
 
 def test_threshold_of_each_connection(server):
