@@ -6,6 +6,8 @@ from rig.errors import check
 from rig.host import TOOLS
 from rig.trace import tracing
 
+EXPECTS_DEAD_KEYS = True
+
 
 def run(case):
     source = case.random_file(case.server, f"{case.on_server}/source", 1 << 20)
