@@ -67,8 +67,12 @@ matrix: test-packages
 soak: test-packages
 	@selftests/run --resume $(if $(STAGES),$(STAGES:%=soak-%),soak)
 
-coverage mutants: test-packages
-	@selftests/sim/run $@
+coverage: test-packages
+	@selftests/sim/run coverage
+
+mutants: test-packages
+	@selftests/sim/run mutants
+	@selftests/run dma-mutants
 
 kunit lint: test-packages
 	@selftests/run $@
@@ -100,6 +104,6 @@ help:
 	@echo 'make soak [STAGES=..]  hours of faults; goes on where it stopped. The stages:'
 	@echo '                       simulator coverage mutants fuzz stock debug'
 	@echo 'make coverage          the lines of C++ that the simulator reaches'
-	@echo 'make mutants           plant bugs, and see the simulator catch them'
+	@echo 'make mutants           plant bugs, and see the simulator and the emulated adapter catch them'
 	@echo 'make kunit, make lint  those parts alone'
 	@echo 'make format            lay out the C++ as lint wants it'

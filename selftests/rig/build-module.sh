@@ -4,11 +4,18 @@
 # Builds the checkout for one kernel of the rig, at W=1, and fails on any warning.
 # Copies the modules to DESTINATION and prints the build directory. That is a copy of the sources
 # in the cache, because Kbuild before 6.13 cannot keep objects apart from them.
+# The files under OVERLAY take the place of the checkout's, for this build alone.
 
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/../../scripts/lib.sh"
 
-(($# >= 2)) || die "usage: build-module.sh KERNEL-DIRECTORY DESTINATION [VARIABLE=VALUE...]"
+overlay=
+if [[ ${1:-} == --overlay=* ]]; then
+	overlay=${1#*=}
+	shift
+fi
+(($# >= 2)) ||
+	die "usage: build-module.sh [--overlay=OVERLAY] KERNEL-DIRECTORY DESTINATION [VARIABLE=VALUE...]"
 kernel=$1
 destination=$2
 shift 2
@@ -25,6 +32,7 @@ build() {
 
 lock_entry "$dir"
 "$TOP/selftests/rig/copy-sources.sh" "$dir"
+[[ -z $overlay ]] || cp -r "$overlay/." "$dir"
 with_progress "Building the module for $(basename "$kernel")" "$dir.log" build "$@"
 if grep -i 'warning:' "$dir.log" >&2; then
 	# Otherwise the next build would have nothing to do, and so nothing to warn about.

@@ -55,9 +55,11 @@ class Kernel:
     def boot_files(self) -> Path:
         return entry("boot-files.sh", self.directory)
 
-    def module(self, destination: Path, name: str = "rpcrdma.ko", *variables: str) -> Path:
+    def module(self, destination: Path, name: str = "rpcrdma.ko", *variables: str,
+               overlay: Path | None = None) -> Path:
         """Builds the checkout, and returns a copy of the module that later builds leave alone."""
-        entry("build-module.sh", self.directory, destination.resolve(), *variables)
+        options = [f"--overlay={overlay}"] if overlay else []
+        entry("build-module.sh", *options, self.directory, destination.resolve(), *variables)
         check((destination / name).exists(), f"the build made no {name}")
         return destination / name
 

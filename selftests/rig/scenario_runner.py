@@ -76,8 +76,10 @@ def scenarios() -> dict[str, Scenario]:
 
 
 class ScenarioRunner:
-    def __init__(self, logs: Path) -> None:
+    def __init__(self, logs: Path, overlay: Path | None = None) -> None:
+        """Our module is built with the files under overlay in place of the checkout's."""
         self._logs = logs
+        self._overlay = overlay
         self._modules: dict[tuple[str, bool], Path] = {}
         self._guests = contextlib.ExitStack()
         self._pair: Pair | None = None
@@ -96,7 +98,8 @@ class ScenarioRunner:
         """Built once, so that a whole run tests one state of the sources."""
         if (flavour, knobs) not in self._modules:
             self._modules[flavour, knobs] = cache.kernel(flavour).module(
-                self._new_directory("module"), "rpcrdma.ko", f"RPCRDMA_KNOBS={int(knobs)}")
+                self._new_directory("module"), "rpcrdma.ko", f"RPCRDMA_KNOBS={int(knobs)}",
+                overlay=self._overlay)
         return self._modules[flavour, knobs]
 
     def _booted_pair(self, flavour: str, machines: list[Machine]) -> Pair:

@@ -13,6 +13,9 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from rig.errors import run_command
+from rig.mutation import Edit
+
 
 class Mutant(NamedTuple):
     kind: str
@@ -20,6 +23,9 @@ class Mutant(NamedTuple):
     file: str
     good: str
     bad: str
+
+    def text(self, build: Path) -> str:
+        return Edit(self.file, self.good, self.bad).text(build, self.bug)
 
 
 MUTANTS = (
@@ -57,11 +63,7 @@ MUTANTS = (
 
 def check_that_all_apply(build: Path) -> None:
     for mutant in MUTANTS:
-        source = build / mutant.file
-        count = source.read_text().count(mutant.good) if source.exists() else 0
-        if count != 1:
-            sys.exit(f"error: the mutant '{mutant.bug}' no longer applies: {mutant.file} has "
-                     f"{mutant.good!r} {count} times, not once; update {sys.argv[0]}")
+        mutant.text(build)
 
 
 def first_failure(build: Path, seeds: str) -> str | None:
@@ -80,8 +82,7 @@ def catch(mutant: Mutant, build: Path, seeds: str, make: list[str]) -> str | Non
     with tempfile.TemporaryDirectory() as scratch:
         # It follows the links to the sources and keeps the times, so make has little to do.
         copy = Path(shutil.copytree(build, Path(scratch) / "build"))
-        source = copy / mutant.file
-        source.write_text(source.read_text().replace(mutant.good, mutant.bad))
+        (copy / mutant.file).write_text(mutant.text(copy))
         made = subprocess.run(make, cwd=copy, capture_output=True, text=True)
         if made.returncode != 0:
             sys.exit(f"error: the mutant '{mutant.bug}' no longer compiles:\n{made.stderr}")
@@ -103,4 +104,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    run_command(main)
