@@ -1,15 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
 proto-parts := $(addprefix core/proto/,header.o private_data.o call_plan.o read_layout.o \
-	reply_plan.o queue_plan.o)
+	reply_plan.o queue_plan.o compound.o)
 core-parts := $(addprefix core/,xdr_buffer.o mapping.o memory_region.o dma_buffer.o \
 	registration.o message.o send_queue.o receive_queue.o lifecycle.o failure.o connection.o \
 	connection_setup.o connection_poll.o connection_teardown.o connection_status.o settings.o \
 	line.o trail.o event.o journal.o record.o)
 client-parts := $(addprefix xprtrdma/,call.o exposure.o requester.o send.o reply.o \
 	backchannel.o dialler.o client.o statistics.o entry.o)
-server-parts := $(addprefix svcrdma/,listener.o server.o receive.o pull.o push.o reply.o \
-	backchannel.o entry.o)
+server-parts := $(addprefix svcrdma/,listener.o backlog.o server.o receive.o page_budget.o \
+	pull.o dropped_calls.o push.o reply.o backchannel.o entry.o)
 shim-parts := $(addprefix shim/,module.o memory.o sync.o verbs.o cm.o xprt.o rpc.o svc.o \
 	sysctl.o log.o address.o proc.o trace.o)
 cxx-parts := $(proto-parts) $(core-parts) $(client-parts) $(server-parts)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // An established connection: its completions, and the clock that bounds each wait on the peer.
 #include <rpcrdma/core/connection.hpp>
+#include <rpcrdma/proto/driver_quirks.hpp>
 
 namespace rpcrdma {
 namespace {
@@ -99,8 +100,8 @@ void Connection::tick()
 
 	if (time.since(last_trim_) >= trim_interval) {
 		last_trim_ = time;
+		// Regions stay: qedr uses one until a completion has passed its last registration.
 		messages_.trim();
-		regions_.trim();
 		role_.trim_pools();
 	}
 	tick_.queue(tick_interval);
@@ -110,13 +111,18 @@ void Connection::tick()
 void Connection::probe()
 {
 	last_heard_ = now();
-	if (!device_.limits().iwarp && probe_.in_flight.exchange(1) == 0)
+	if (!device_.limits().iwarp && !probes_refused_ && probe_.in_flight.exchange(1) == 0)
 		sends_.submit(probe_);
 }
 
 bool Connection::Probe::emit(Batch &batch)
 {
-	batch.add(Batch::transfer(SHIM_OP_WRITE, {}));
+	const SendRequest request = Batch::transfer(SHIM_OP_WRITE, {});
+
+	if (quirks::empty_write_needs_an_entry(device_.limits()))
+		batch.add(request, {.key = device_.local_key()});
+	else
+		batch.add(request);
 	return true;
 }
 

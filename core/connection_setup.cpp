@@ -22,6 +22,8 @@ constexpr u8 ack_timeout_exponent = 17;
 constexpr u8 not_ready_timer_code = 26;
 constexpr u32 max_reads_in_flight = 255;
 constexpr u32 max_regions = 4096;
+// Whatever the sysctls allow, one connection's Receive buffers take at most this part of RAM.
+constexpr u32 receives_share_of_ram = 128;
 
 constinit Atomic connections_made;
 
@@ -62,7 +64,7 @@ void Connection::note_peer(const CmParameters &parameters)
 void Connection::set_up()
 {
 	const std::optional<ConnectionState> state = lifecycle_.enter_step();
-	const NoIoScope no_io;
+	const NoFsScope no_fs;
 	std::optional<ReservesScope> reserves;
 
 	if (!state)
@@ -149,7 +151,9 @@ Attempt<> Connection::create_queues()
 {
 	TRY(blame(Cause::no_resources, device_.open(id_)));
 	const DeviceLimits &limits = device_.limits();
+	const u64 affordable = shim_ram_bytes() / receives_share_of_ram / terms_.offer.receive_size;
 
+	terms_.queues.wanted_receives = u32(min<u64>(terms_.queues.wanted_receives, affordable));
 	queues_ = TRY(blame(Cause::unsuitable_device, plan_queues(limits, terms_.queues)));
 	TRY(blame(Cause::no_resources, completions_.create(device_, queues_.completions(),
 							   next_completion_vector(limits), this)));
@@ -168,7 +172,8 @@ Attempt<> Connection::create_queues()
 
 	terms_.offer.remote_invalidation = limits.fast_registration;
 	sends_.open(queues_.send_depth);
-	receives_.open({terms_.receive_kind, terms_.offer.receive_size, terms_.receive_overdraft},
+	receives_.open({terms_.receive_kind, terms_.offer.receive_size,
+			min(terms_.receive_overdraft, queues_.receive_depth)},
 		       queues_.receive_depth);
 	return role_.prepare();
 }
@@ -179,8 +184,8 @@ Attempt<RegionPlan> Connection::open_regions(u32 longest_run_pages, u32 extra_pe
 		blame(Cause::unsuitable_device, plan_regions(device_.limits(), longest_run_pages)));
 
 	plan.regions_needed += extra_per_run;
-	TRY(blame(Cause::no_resources,
-		  regions_.open({&device_, plan.pages}, runs * plan.regions_needed, max_regions)));
+	TRY(blame(Cause::no_resources, regions_.open({&device_, plan.pages, plan.page_size},
+						     runs * plan.regions_needed, max_regions)));
 	return plan;
 }
 
@@ -225,6 +230,7 @@ Attempt<> Connection::start()
 				 Message::pool_reserve, message_limit)));
 
 	last_heard_ = last_progress_ = last_trim_ = now();
+	probes_refused_ = probes_refused_ || record_.peer_has_refused_a_probe();
 	record_.on_up();
 	gate_.open();
 	role_.on_established();

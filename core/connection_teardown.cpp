@@ -13,7 +13,7 @@ constexpr Duration drain_timeout = seconds(2);
 // Writeback may be waiting for this, so it waits for no work that needs a new thread.
 void Connection::tear_down()
 {
-	const NoIoScope no_io;
+	const NoFsScope no_fs;
 	const bool was_established = gate_.is_open();
 	const bool peer_may_leave = role_.peer_may_leave();
 
@@ -89,7 +89,7 @@ void Connection::release_resources()
 // waits for the connection manager's work queues, which have no rescuer.
 void Connection::release_id()
 {
-	const NoIoScope no_io;
+	const NoFsScope no_fs;
 	const Failure failure = lifecycle_.kept_failure();
 
 	setup_.cancel();

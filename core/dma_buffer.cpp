@@ -21,9 +21,10 @@ DmaBuffer::~DmaBuffer()
 	});
 }
 
-Result<> DmaBuffer::init(DmaRegistry &registry, u32 size, shim_direction direction)
+Result<> DmaBuffer::init(DmaRegistry &registry, u32 size, shim_direction direction,
+			 shim_effort effort)
 {
-	TRY(memory_.allocate(size));
+	TRY(memory_.allocate_contiguous(size, effort));
 	TRY(from_errno(
 		shim_dma_map(registry.device_.dma(), bytes().data(), size, direction, &address_)));
 	registry_ = &registry;

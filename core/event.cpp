@@ -57,6 +57,13 @@ void print_details(Line &line, const Event &event)
 
 } // namespace
 
+// A lost packet or a vanished peer has a status of its own.
+bool Evidence::shows_refused_probe() const
+{
+	return !requests.empty() && requests[0].is_probe() &&
+	       (status == SHIM_WC_REMOTE_ACCESS_ERROR || status == SHIM_WC_REMOTE_INVALID_REQUEST);
+}
+
 // An admin may give a device any name.
 void Identity::locate(const rdma_cm_id *cm_id)
 {

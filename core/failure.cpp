@@ -48,6 +48,9 @@ constexpr Explanation table[] = {
 	 "firewall drops UDP port 4791"},
 	{peer_refuses_reads, any, "no_rdma_reads",
 	 "the peer allows no RDMA Reads, which NFS needs; check its RDMA device"},
+	{unsuitable_device, int(Errno::not_supported), "no_local_invalidate",
+	 "the device's driver cannot invalidate a key locally, which a client needs; it can only "
+	 "serve"},
 	{unsuitable_device, any, "unsuitable_device",
 	 "the device lacks fast registration, or its limits are too low; see 'ibv_devinfo -v'"},
 	{no_resources, any, "no_resources",
@@ -86,8 +89,14 @@ constexpr Explanation table[] = {
 	 "a Reply did not come within the mount's timeo; check the server's load and storage"},
 	{fence_timeout, any, "fence_timeout",
 	 "the memory of a killed RPC could not be withdrawn in time; check the link"},
+	{cancelled_call, any, "cancelled_call",
+	 "a process was killed while its memory was on offer, which this device can withdraw only "
+	 "by reconnecting; that is harmless"},
 	{resend, any, "resend",
 	 "an RPC had to be sent again, which takes a new connection; check the server's log"},
+	{call_dropped, any, "call_dropped",
+	 "nfsd kept dropping a Call, so the client must send it again; check for a stuck export, "
+	 "and that rpc.mountd answers"},
 	{too_many_callbacks, any, "too_many_callbacks",
 	 "more callbacks came than there was room for; check free memory and the server"},
 	{broken_invariant, any, "bug", "a bug in this module; report it with the kernel log"},
@@ -96,6 +105,9 @@ constexpr Explanation table[] = {
 	 "a malformed message came from the peer; capture it and check the peer's software"},
 	{chunks_unusable, any, "chunks_unusable",
 	 "a Call's chunks were inconsistent or too large; check the client's software and wsize"},
+	{misplaced_write, any, "misplaced_write",
+	 "a Call was refused because nfsd would have stored its WRITE wrongly; the client must send "
+	 "one WRITE in each COMPOUND"},
 	{reply_too_large, any, "reply_too_large",
 	 "a Reply did not fit the room that the client offered, as when the in-tree client reads a "
 	 "large extended attribute; check the client's module"},

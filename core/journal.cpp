@@ -106,6 +106,16 @@ std::optional<Outage> Journal::outage_of(const Identity &who)
 	return outage;
 }
 
+bool Journal::has_refused_a_probe(const Identity &who)
+{
+	for (const Entry &entry : entries_) {
+		if (entry.event.evidence.shows_refused_probe() &&
+		    entry.event.who.has_same_peer(who))
+			return true;
+	}
+	return false;
+}
+
 void Journal::show_records(seq_file *file)
 {
 	for (Record &record : records_) {

@@ -7,23 +7,31 @@ namespace rpcrdma {
 Result<> MemoryRegion::init(const Recipe &recipe)
 {
 	const Device &device = *recipe.device;
-	const NoIoScope no_io;
+	const NoFsScope no_fs;
 
 	pages_ = recipe.pages;
-	return from_errno(
-		shim_mr_create(device.raw(), pages_, device.limits().regions_with_gaps, &raw_));
+	page_size_ = recipe.page_size;
+	with_gaps_ = device.limits().regions_with_gaps;
+	return from_errno(shim_mr_create(device.raw(), pages_, with_gaps_, &raw_));
 }
 
+// hns reports every failure as "no entry taken". So the first entry is cut to what surely fits.
 Result<> MemoryRegion::assign(Mapping::Cursor &cursor, Access access)
 {
 	const Mapping &mapping = *cursor.mapping_;
-	const u32 extents = min(mapping.extents_ - cursor.extent_, pages_);
-	const int error = shim_mr_assign(raw_, mapping.table_, cursor.extent_, extents,
-					 cursor.offset_in_extent_);
+	const shim_dma_extent whole = shim_dma_sg_extent(mapping.table_, cursor.extent_);
+	shim_dma_extent first = {whole.address + cursor.offset_in_extent_,
+				 whole.length - cursor.offset_in_extent_};
+	const u32 room = pages_ * page_size_ - u32(first.address & (page_size_ - 1));
+	u32 extents = min(mapping.extents_ - cursor.extent_, pages_);
 
-	shim_mr_describe(raw_, &region_);
-	if (error != 0 || region_.length == 0)
+	if (!with_gaps_ && first.length > room) {
+		first.length = room;
+		extents = 1;
+	}
+	if (shim_mr_assign(raw_, mapping.table_, cursor.extent_, extents, first, page_size_) <= 0)
 		return Errno::no_buffers;
+	shim_mr_describe(raw_, &region_);
 
 	// The device cares only for the offset within the first page. The rest would tell the
 	// peer a kernel address, and serves better as a secret that a forged access must guess.

@@ -3,11 +3,11 @@
 
 namespace rpcrdma {
 
-Result<> Message::init(const Recipe &recipe)
+Result<> Message::init(const Recipe &recipe, shim_effort effort)
 {
 	home_ = recipe.home;
 	iwarp_ = recipe.iwarp;
-	return buffer_.init(*recipe.registry, recipe.size, SHIM_TO_DEVICE);
+	return buffer_.init(*recipe.registry, recipe.size, SHIM_TO_DEVICE, effort);
 }
 
 XdrWriter Message::compose(Xid xid)

@@ -16,19 +16,19 @@ void ReceiveQueue::open(const Recipe &recipe, u32 depth)
 	});
 }
 
-u32 ReceiveQueue::provide(u32 count)
+u32 ReceiveQueue::provide(u32 count, shim_effort effort)
 {
 	const u32 target = min(count, capacity()) + batch_size;
 
 	if (provided_ < target) {
 		books_.with([&](Books &books) { books.target = target; });
-		provided_ += add_buffers(target - provided_);
+		provided_ += add_buffers(target - provided_, effort);
 	}
 	return max(provided_, batch_size) - batch_size;
 }
 
 // Returns how many it could add.
-u32 ReceiveQueue::add_buffers(u32 count)
+u32 ReceiveQueue::add_buffers(u32 count, shim_effort effort)
 {
 	List<Receive> fresh;
 	u32 made = 0;
@@ -38,7 +38,8 @@ u32 ReceiveQueue::add_buffers(u32 count)
 
 		if (!receive)
 			break;
-		if (!(*receive)->buffer_.init(registry_, recipe_.buffer_size, SHIM_FROM_DEVICE)) {
+		if (!(*receive)->buffer_.init(registry_, recipe_.buffer_size, SHIM_FROM_DEVICE,
+					      effort)) {
 			recipe_.kind.unmake(*receive);
 			break;
 		}
@@ -74,7 +75,7 @@ Receive &ReceiveQueue::complete(const Completion &completion)
 	});
 
 	if (loan != 0 && recipe_.overdraft != 0)
-		add_buffers(loan);
+		add_buffers(loan, SHIM_QUICK);
 	receive.length_ = min(completion.length, recipe_.buffer_size);
 	receive.buffer_.take_from_device(receive.length_);
 	receive.invalidated_.reset();

@@ -131,6 +131,13 @@ void Record::on_rpc_failed(Cause cause, Xid xid)
 		       .xid = xid});
 }
 
+bool Record::peer_has_refused_a_probe()
+{
+	const JournalLock lock;
+
+	return journal_->has_refused_a_probe(who_);
+}
+
 void Record::print(Line &line)
 {
 	const Instant time = now();

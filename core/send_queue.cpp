@@ -11,13 +11,14 @@ void Batch::restart(u64 posted, u32 limit)
 	size_ = sges_used_ = 0;
 }
 
-// The scatter entries are already in place, after those in use.
+// The scatter entries are already in place, after those in use. irdma looks at the first entry
+// whatever the count, unless there is no pointer.
 void Batch::add_with_sges(const SendRequest &request, u32 count)
 {
 	SendRequest &added = requests_[size_];
 
 	added = request;
-	added.sges = &sges_[sges_used_];
+	added.sges = count == 0 ? nullptr : &sges_[sges_used_];
 	added.sge_count = count;
 	if (size_ != 0)
 		requests_[size_ - 1].next = &added;
@@ -65,7 +66,8 @@ SendRequest Batch::transfer(shim_opcode opcode, const Segment &remote)
 void SendQueue::open(u32 depth)
 {
 	books_.with([&](Books &books) {
-		books.last_posted = books.last_signalled = books.last_completed = 0;
+		books.last_posted = books.last_signalled = books.last_completed =
+			Trail::first_id - 1;
 		books.awaited_at_last_look = 0;
 		books.unsignalled_operations = 0;
 		books.depth = depth;

@@ -22,7 +22,7 @@ const char *PostedRequest::operation() const
 		return "receive";
 	switch (*opcode) {
 	case SHIM_OP_WRITE:
-		return length == 0 ? "probe" : "rdma_write";
+		return is_probe() ? "probe" : "rdma_write";
 	case SHIM_OP_READ:
 		return "rdma_read";
 	case SHIM_OP_INVALIDATE:
@@ -37,12 +37,11 @@ const char *PostedRequest::operation() const
 	return "send";
 }
 
-// Ids start at 1.
 Trail::Excerpt Trail::up_to(u64 id, u64 newest) const
 {
 	Excerpt excerpt;
 
-	while (id != 0 && newest - id < size && excerpt.push(ring_[id % size]))
+	while (id >= first_id && newest - id < size && excerpt.push(ring_[id % size]))
 		id--;
 	return excerpt;
 }

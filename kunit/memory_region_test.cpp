@@ -343,7 +343,8 @@ void planned_regions_cover_one_long_extent(Setting &setting)
 
 	limits.max_region_pages = 2;
 	const Result<RegionPlan> plan = plan_regions(limits, 4);
-	REQUIRE(plan && setting.resize_region(plan->pages) && head.allocate(4 * page_size));
+	REQUIRE(plan && setting.resize_region(plan->pages) &&
+		head.allocate_contiguous(4 * page_size, SHIM_PATIENT));
 	parts.head = head.span().data();
 	parts.head_length = copy(head.span(), pattern(0, 4 * page_size));
 

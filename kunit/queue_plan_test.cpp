@@ -138,6 +138,31 @@ void small_regions_just_cover_the_longest_run()
 	}
 }
 
+// irdma, on a host with pages of 64 KiB.
+void regions_use_4_kib_pages_if_the_device_lacks_the_hosts()
+{
+	DeviceLimits device = large_device();
+
+	device.region_page_sizes = 4 * KiB | 2 * MiB;
+	const Result<RegionPlan> small = plan_regions(device, 25, 64 * KiB);
+	EXPECT(small && small->page_size == 4 * KiB && small->pages == 400 &&
+	       small->regions_needed == 1);
+
+	device.region_page_sizes |= 64 * KiB;
+	const Result<RegionPlan> large = plan_regions(device, 25, 64 * KiB);
+	EXPECT(large && large->page_size == 64 * KiB && large->pages == 25);
+
+	device.region_page_sizes = 2 * MiB;
+	EXPECT(!plan_regions(device, 25, 64 * KiB));
+}
+
+void no_region_has_more_than_512_pages()
+{
+	const Result<RegionPlan> plan = plan_regions(large_device(), 1025);
+
+	EXPECT(plan && plan->pages == 512 && plan->regions_needed == 3);
+}
+
 void device_without_usable_regions_is_refused()
 {
 	DeviceLimits device = large_device();
@@ -160,6 +185,8 @@ extern "C" constinit const shim_kunit_case rpcrdma_kunit_queue_plan[] = {
 	CASE(shrinking_reaches_the_minimum_and_then_fails),
 	CASE(one_region_if_the_device_allows),
 	CASE(small_regions_just_cover_the_longest_run),
+	CASE(regions_use_4_kib_pages_if_the_device_lacks_the_hosts),
+	CASE(no_region_has_more_than_512_pages),
 	CASE(device_without_usable_regions_is_refused),
 	{},
 };

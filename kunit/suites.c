@@ -55,6 +55,7 @@ DEFINE_SUITE(stock);
 DEFINE_SUITE(private_data);
 DEFINE_SUITE(call_plan);
 DEFINE_SUITE(read_layout);
+DEFINE_SUITE(compound);
 DEFINE_SUITE(reply_plan);
 DEFINE_SUITE(queue_plan);
 DEFINE_SUITE(credits);

@@ -251,6 +251,8 @@ void shim_cm_device_limits(const struct rdma_cm_id *id, struct shim_device_limit
 		.fast_registration = attributes->device_cap_flags & IB_DEVICE_MEM_MGT_EXTENSIONS,
 		.regions_with_gaps = attributes->kernel_cap_flags & IBK_SG_GAPS_REG,
 		.iwarp = rdma_protocol_iwarp(id->device, id->port_num),
+		.region_page_sizes = attributes->page_size_cap,
+		.driver = id->device->ops.driver_id,
 	};
 }
 

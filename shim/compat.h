@@ -4,6 +4,7 @@
 #define RPCRDMA_SHIM_COMPAT_H
 
 #include <linux/sunrpc/svc.h>
+#include <linux/sunrpc/svc_xprt.h>
 #include <linux/sunrpc/xprt.h>
 #include <linux/sysctl.h>
 #include <net/net_namespace.h>
@@ -34,6 +35,14 @@ static inline void compat_svc_mark_secure(struct svc_rqst *thread)
 #else
 #define COMPAT_SECURE_PORT_METHOD
 #endif
+
+/* Kernels without it limit all connections alike. */
+static inline void compat_svc_set_valid(struct svc_xprt *xprt)
+{
+#if KERNEL_HAS_VALID_PEERS
+	svc_xprt_set_valid(xprt);
+#endif
+}
 
 /* For a Call that occupies none of the thread's pages. */
 static inline void compat_svc_start_reply_pages(struct svc_rqst *thread)

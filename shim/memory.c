@@ -1,32 +1,52 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include <linux/highmem.h>
 #include <linux/mm.h>
+#include <linux/rcupdate.h>
 #include <linux/scatterlist.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 
 #include <rpcrdma/shim/memory.h>
 
-#define SHIM_GFP (GFP_NOIO | __GFP_NORETRY | __GFP_NOWARN)
+#define QUICK_GFP (GFP_NOIO | __GFP_NORETRY | __GFP_NOWARN)
+#define PATIENT_GFP (GFP_NOFS | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
+struct freed_memory {
+	struct rcu_head rcu;
+};
 
 void *shim_alloc(size_t size)
 {
-	return kmalloc(size, SHIM_GFP);
+	return kvmalloc(size, QUICK_GFP);
 }
 
+void *shim_alloc_contiguous(size_t size, enum shim_effort effort)
+{
+	return kmalloc(size, effort == SHIM_PATIENT ? PATIENT_GFP : QUICK_GFP);
+}
+
+/* vfree() may sleep, and nfsd can drop a transport's last reference under a spinlock. */
 void shim_free(void *memory)
 {
-	kvfree(memory);
+	if (is_vmalloc_addr(memory))
+		kvfree_rcu((struct freed_memory *)memory, rcu);
+	else
+		kfree(memory);
 }
 
-u32 shim_noio_enter(void)
+u64 shim_ram_bytes(void)
 {
-	return memalloc_noio_save();
+	return (u64)totalram_pages() << PAGE_SHIFT;
 }
 
-void shim_noio_leave(u32 saved)
+u32 shim_nofs_enter(void)
 {
-	memalloc_noio_restore(saved);
+	return memalloc_nofs_save();
+}
+
+void shim_nofs_leave(u32 saved)
+{
+	memalloc_nofs_restore(saved);
 }
 
 u32 shim_reserves_enter(void)
@@ -41,7 +61,7 @@ void shim_reserves_leave(u32 saved)
 
 struct page *shim_page_alloc(void)
 {
-	return alloc_page(SHIM_GFP);
+	return alloc_page(QUICK_GFP);
 }
 
 void shim_page_put(struct page *page)
@@ -70,12 +90,9 @@ void shim_page_write(struct page *page, u32 offset, const u8 *from, u32 length)
 	memcpy_to_page(page, offset, (const char *)from, within_page(length));
 }
 
-/* The table for a 4 MiB payload is more than a fragmented host has in one piece. */
 struct scatterlist *shim_sg_alloc(u32 entries)
 {
-	const size_t size = array_size(entries, sizeof(struct scatterlist));
-	struct scatterlist *table = get_order(size) > PAGE_ALLOC_COSTLY_ORDER ?
-				    kvmalloc(size, SHIM_GFP) : kmalloc(size, SHIM_GFP);
+	struct scatterlist *table = shim_alloc(array_size(entries, sizeof(*table)));
 
 	if (table)
 		sg_init_table(table, entries);

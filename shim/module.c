@@ -2,6 +2,8 @@
 /* The module's identity, and the order in which it registers itself. */
 #include <linux/module.h>
 
+#include <rpcrdma/shim/svc.h>
+
 #include "internal.h"
 
 static int __init rpcrdma_init(void)
@@ -11,9 +13,12 @@ static int __init rpcrdma_init(void)
 	error = shim_proc_init();
 	if (error)
 		return error;
-	error = shim_sync_init();
+	error = rpcrdma_servers_init();
 	if (error)
 		goto undo_proc;
+	error = shim_sync_init();
+	if (error)
+		goto undo_servers;
 	error = shim_sysctl_init();
 	if (error)
 		goto undo_sync;
@@ -31,6 +36,8 @@ undo_sysctl:
 	shim_sysctl_exit();
 undo_sync:
 	shim_sync_exit();
+undo_servers:
+	rpcrdma_servers_exit();
 undo_proc:
 	shim_proc_exit();
 	return error;
@@ -42,6 +49,7 @@ static void __exit rpcrdma_exit(void)
 	shim_svc_exit();
 	shim_sysctl_exit();
 	shim_sync_exit();
+	rpcrdma_servers_exit();
 	shim_proc_exit();
 }
 

@@ -19,6 +19,7 @@ probe() {
 probe CALLBACK_WAITQUEUE sunrpc/svc.h '\<sv_cb_waitq;'
 probe SEPARATE_REPLY_PAGES sunrpc/svc.h '\<rq_pages_nfree;'
 probe SECURE_PORT_METHOD sunrpc/svc_xprt.h '\(\*xpo_secure_port\)'
+probe VALID_PEERS sunrpc/svc_xprt.h '\<svc_xprt_set_valid\('
 probe FATAL_NETUNREACH sunrpc/sched.h '\<RPC_TASK_NETUNREACH_FATAL\>'
 probe SIZED_SYSCTL_TABLES sysctl.h '\<register_sysctl_sz\('
 probe CONST_SYSCTL_HANDLERS sysctl.h '^typedef int proc_handler\(const '

@@ -62,14 +62,15 @@ static int server_payload(struct svc_rqst *thread, unsigned int offset, unsigned
 
 /*
  * The thread reuses its pages from rq_next_page on, whatever references others hold, and the
- * encoder of NFSv3's GETACL fills pages without advancing it.
+ * encoder of NFSv3's GETACL fills pages without advancing it. That of NFSv2's READLINK has advanced
+ * it, and names its page through an array that is not the thread's.
  */
 static void cover_reply_pages(struct svc_rqst *thread, const struct shim_xdr *reply)
 {
 	struct page **end =
 		reply->pages + DIV_ROUND_UP(reply->page_base + reply->page_length, PAGE_SIZE);
 
-	if (reply->page_length && thread->rq_next_page < end)
+	if (reply->page_length && thread->rq_next_page < end && end <= thread->rq_page_end)
 		thread->rq_next_page = end;
 }
 
@@ -247,6 +248,11 @@ void shim_svc_clear_data(struct svc_xprt *xprt)
 void shim_svc_signal_close(struct svc_xprt *xprt)
 {
 	svc_xprt_deferred_close(xprt);
+}
+
+void shim_svc_vouch_for_peer(struct svc_xprt *xprt)
+{
+	compat_svc_set_valid(xprt);
 }
 
 void shim_svc_received(struct svc_xprt *xprt)

@@ -51,6 +51,11 @@ ASSERT_SAME_VALUE(SHIM_OP_READ, IB_WR_RDMA_READ);
 ASSERT_SAME_VALUE(SHIM_OP_INVALIDATE, IB_WR_LOCAL_INV);
 ASSERT_SAME_VALUE(SHIM_OP_SEND_WITH_INVALIDATE, IB_WR_SEND_WITH_INV);
 ASSERT_SAME_VALUE(SHIM_OP_REGISTER, IB_WR_REG_MR);
+ASSERT_SAME_VALUE(SHIM_DRIVER_BNXT_RE, RDMA_DRIVER_BNXT_RE);
+ASSERT_SAME_VALUE(SHIM_DRIVER_HNS, RDMA_DRIVER_HNS);
+ASSERT_SAME_VALUE(SHIM_DRIVER_RXE, RDMA_DRIVER_RXE);
+ASSERT_SAME_VALUE(SHIM_DRIVER_HFI1, RDMA_DRIVER_HFI1);
+ASSERT_SAME_VALUE(SHIM_DRIVER_SIW, RDMA_DRIVER_SIW);
 ASSERT_SAME_VALUE(SHIM_TO_DEVICE, DMA_TO_DEVICE);
 ASSERT_SAME_VALUE(SHIM_FROM_DEVICE, DMA_FROM_DEVICE);
 ASSERT_SAME_VALUE(SHIM_SEND_SIGNALLED, IB_SEND_SIGNALED);
@@ -159,11 +164,20 @@ void shim_mr_destroy(struct ib_mr *mr)
 	ib_dereg_mr(mr);
 }
 
-int shim_mr_assign(struct ib_mr *mr, struct scatterlist *table, u32 first, u32 count, u32 offset)
+/* The verb's own offset would not do: qedr ignores it, and siw applies it only in part. */
+int shim_mr_assign(struct ib_mr *mr, struct scatterlist *table, u32 first, u32 count,
+		   struct shim_dma_extent part_of_first, u32 page_size)
 {
-	int entries = ib_map_mr_sg(mr, &table[first], count, &offset, PAGE_SIZE);
+	const struct shim_dma_extent whole = shim_dma_sg_extent(table, first);
+	struct scatterlist *entry = &table[first];
+	int taken;
 
-	return min(entries, 0);
+	sg_dma_address(entry) = part_of_first.address;
+	sg_dma_len(entry) = part_of_first.length;
+	taken = ib_map_mr_sg(mr, entry, count, NULL, page_size);
+	sg_dma_address(entry) = whole.address;
+	sg_dma_len(entry) = whole.length;
+	return taken;
 }
 
 void shim_mr_describe(const struct ib_mr *mr, struct shim_region *region)

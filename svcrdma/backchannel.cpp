@@ -36,7 +36,7 @@ Result<> CallbackSender::allocate(RpcRequest request, size_t call_size, size_t r
 {
 	Array<u8> buffer;
 
-	TRY(buffer.allocate(u32(call_size + reply_size)));
+	TRY(buffer.allocate_contiguous(u32(call_size + reply_size), SHIM_PATIENT));
 	u8 *memory = buffer.leak();
 	request.set_buffers(memory, memory + call_size);
 	return Done{};

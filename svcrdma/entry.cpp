@@ -6,6 +6,16 @@
 using namespace rpcrdma;
 using namespace rpcrdma::server;
 
+int rpcrdma_servers_init()
+{
+	return to_errno(PageBudget::create());
+}
+
+void rpcrdma_servers_exit()
+{
+	PageBudget::destroy();
+}
+
 int rpcrdma_listener_create(svc_serv *service, net *net, const shim_address *address,
 			    svc_xprt **xprt)
 {
@@ -43,7 +53,8 @@ u32 rpcrdma_server_receive(void *server, svc_rqst *thread)
 // Items beyond the most Write chunks that a Call can have stay inline.
 void rpcrdma_server_payload(void *context, u32 offset, u32 length)
 {
-	static_cast<Request *>(context)->items.push({offset, length});
+	if (context)
+		static_cast<Request *>(context)->items.push({offset, length});
 }
 
 int rpcrdma_server_reply(void *server, void *context, const shim_xdr *reply, bool wrapped)
@@ -54,7 +65,7 @@ int rpcrdma_server_reply(void *server, void *context, const shim_xdr *reply, boo
 
 void rpcrdma_server_drop(void *server, void *context)
 {
-	static_cast<Server *>(server)->release(*static_cast<Request *>(context));
+	static_cast<Server *>(server)->on_dropped(*static_cast<Request *>(context));
 }
 
 void rpcrdma_server_detach(void *server)

@@ -6,8 +6,6 @@
 namespace rpcrdma::server {
 namespace {
 
-// Connections that nfsd has not adopted yet, as when all its threads are busy.
-constexpr u32 backlog = 128;
 constexpr Duration relisten_interval = milliseconds(500);
 
 } // namespace
@@ -24,8 +22,7 @@ Result<svc_xprt *> Listener::create(svc_serv *service, net *network, const Addre
 	Listener *listener = TRY(make<Listener>(network, address, max_message));
 	SvcTransport &transport = listener->transport_;
 
-	if (const Result<> created = transport.create_listener(service, network, address, listener);
-	    !created) {
+	if (const Result<> created = listener->init(service); !created) {
 		listener->free();
 		return created.error();
 	}
@@ -38,6 +35,12 @@ Result<svc_xprt *> Listener::create(svc_serv *service, net *network, const Addre
 	return transport.raw();
 }
 
+Result<> Listener::init(svc_serv *service)
+{
+	backlog_ = TRY(make<Backlog>(transport_));
+	return transport_.create_listener(service, network_, address_, this);
+}
+
 void Listener::print_status(Line &line)
 {
 	line.field("state", lost_to_.read() == 0 ? "listening" : "idle");
@@ -48,7 +51,8 @@ void Listener::print_status(Line &line)
 Result<> Listener::listen()
 {
 	const u32 cause = lost_to_.exchange(0);
-	const Result<> listening = id_.listen(network_, this, address_, backlog, traffic_class());
+	const Result<> listening =
+		id_.listen(network_, this, address_, Backlog::capacity, traffic_class());
 
 	if (!listening) {
 		lost_to_.exchange(cause);
@@ -83,12 +87,15 @@ void Listener::detach()
 	id_.destroy();
 	relisten_.cancel();
 	record_.close();
-	while (Server *server = next_arrival())
+	backlog_->close();
+	while (Server *server = backlog_->take_any())
 		server->discard();
 }
 
 void Listener::free()
 {
+	if (backlog_)
+		backlog_->put();
 	transport_.destroy();
 	unmake(this);
 }
@@ -113,35 +120,15 @@ Result<> Listener::on_cm_event(rdma_cm_id *id, const CmEvent &event)
 
 Attempt<> Listener::on_request(rdma_cm_id *id, const CmParameters &request)
 {
-	if (arrivals_.with([](Arrivals &arrivals) { return arrivals.count >= backlog; }))
+	if (backlog_->is_full())
 		return Failure{Cause::backlog_full};
-
-	Server *server = TRY(blame(Cause::no_resources, Server::accept(transport_, network_,
-								       max_message_, id, request)));
-	arrivals_.with([&](Arrivals &arrivals) {
-		arrivals.servers.push_back(*server);
-		arrivals.count++;
-		transport_.signal_connection();
-	});
-	return Done{};
+	return blame(Cause::no_resources,
+		     Server::accept(transport_, *backlog_, network_, max_message_, id, request));
 }
 
-Server *Listener::next_arrival()
-{
-	return arrivals_.with([this](Arrivals &arrivals) {
-		Server *server = arrivals.servers.pop_front();
-
-		arrivals.count -= server ? 1 : 0;
-		if (arrivals.servers.empty())
-			transport_.clear_connection();
-		return server;
-	});
-}
-
-// One that has failed in the meantime is handed over too, and nfsd closes it.
 svc_xprt *Listener::hand_over()
 {
-	const Server *server = next_arrival();
+	const Server *server = backlog_->adopt_next();
 
 	return server ? server->transport() : nullptr;
 }

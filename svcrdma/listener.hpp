@@ -19,18 +19,11 @@ public:
 	svc_xprt *hand_over();
 
 private:
-	struct Arrivals {
-		static constexpr char lock_name[] = "rpcrdma_listener";
-
-		List<Server> servers;
-		u32 count = 0;
-	};
-
 	void print_status(Line &line) override;
+	Result<> init(svc_serv *service);
 	Result<> listen();
 	void listen_again();
 	Attempt<> on_request(rdma_cm_id *id, const CmParameters &request);
-	Server *next_arrival();
 
 	net *network_;
 	Address address_;
@@ -42,7 +35,7 @@ private:
 	Instant since_;
 	Work relisten_;
 	Atomic detached_;
-	Locked<Arrivals> arrivals_;
+	Backlog *backlog_ = nullptr;
 };
 
 } // namespace rpcrdma::server

@@ -9,16 +9,17 @@ namespace rpcrdma::server {
 
 void Pull::shed()
 {
-	for (Page *page : pages_.span().first(page_count_))
+	for (Page *page : pages_.span().first(std::exchange(page_count_, 0)))
 		put_page(page);
-	pages_held_->subtract(std::exchange(page_count_, 0));
+	if (pages_paid_for_ != 0)
+		account_->refund(std::exchange(pages_paid_for_, 0));
 }
 
 Result<> Pull::init(const Recipe &recipe)
 {
 	server_ = recipe.server;
 	connection_ = recipe.connection;
-	pages_held_ = recipe.pages_held;
+	account_ = recipe.account;
 	awaited_ = true;
 	TRY(pages_.allocate(recipe.max_pages));
 	return mapping_.init(recipe.max_pages);
@@ -36,10 +37,17 @@ void Pull::plan(Request &request, const ReadLayout &layout)
 	xid_ = request.header.xid;
 }
 
+Result<> Pull::pay_for_pages()
+{
+	if (pages_needed() > pages_paid_for_ && !account_->charge(pages_needed() - pages_paid_for_))
+		return Errno::again;
+	pages_paid_for_ = max(pages_paid_for_, pages_needed());
+	return Done{};
+}
+
 void Pull::take_pages(SvcThread thread)
 {
 	thread.give_pages(pages_.span().first(pages_needed()).after(page_count_));
-	pages_held_->add(pages_needed() - page_count_);
 	page_count_ = pages_needed();
 }
 

@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // The RDMA Reads of one Call, and the pages that they fill. nfsd works on those pages directly.
-// They come from nfsd's threads, and stay until the connection has had no such Call for a while.
+// They come from nfsd's threads. If the budget allows, they stay until the connection has had no
+// such Call for a while.
 #pragma once
 
 #include <rpcrdma/kernel/svc.hpp>
 #include <rpcrdma/proto/read_layout.hpp>
 
+#include "page_budget.hpp"
 #include "request.hpp"
 
 namespace rpcrdma::server {
@@ -17,7 +19,7 @@ public:
 	struct Recipe {
 		Server *server;
 		Connection *connection;
-		Atomic *pages_held; // by all Pulls of the connection
+		PageBudget::Account *account;
 		u32 max_pages;
 	};
 
@@ -26,6 +28,8 @@ public:
 	static u32 extra_memory(const Recipe &recipe);
 
 	void plan(Request &request, const ReadLayout &layout);
+	// Fails with "again" until the budget has room for the pages that it lacks.
+	Result<> pay_for_pages();
 	bool lacks_pages() const { return page_count_ < pages_needed(); }
 	void take_pages(SvcThread thread);
 	void shed();
@@ -51,9 +55,10 @@ private:
 
 	Server *server_ = nullptr;
 	Connection *connection_ = nullptr;
-	Atomic *pages_held_ = nullptr;
+	PageBudget::Account *account_ = nullptr;
 	Array<Page *> pages_;
 	u32 page_count_ = 0;
+	u32 pages_paid_for_ = 0;
 
 	Request *request_ = nullptr;
 	ReadLayout layout_;

@@ -12,19 +12,20 @@ Result<> Push::init(const Recipe &recipe)
 	return mapping_.init(entries(recipe));
 }
 
-Result<> Push::prepare(const ReplyPlan &plan, const XdrBuffer &reply, ConstBytes message)
+Result<> Push::prepare(const ReplyPlan &plan, const XdrBuffer &reply, Message &send,
+		       ConstBytes bytes)
 {
-	const Result<Header, Rejection> header = decode_header(message);
+	const Result<Header, Rejection> header = decode_header(bytes);
 
 	if (!check(bool(header))) {
 		connection_->fail({Cause::broken_invariant});
 		return Errno::io;
 	}
-	if (const Result<> mapped = map(plan, reply); !mapped) {
+	if (const Result<> held = hold(plan, reply); !held) {
 		mapping_.clear();
-		return mapped;
+		return held;
 	}
-	cursor_ = Mapping::Cursor(mapping_);
+	send_ = &send;
 	writes_ = WriteWalk(*header);
 	xid_ = header->xid;
 	connection_->trace(shim_trace_svcrdma_post_write, xid_,
@@ -33,7 +34,7 @@ Result<> Push::prepare(const ReplyPlan &plan, const XdrBuffer &reply, ConstBytes
 }
 
 // In the order of the header: the Write list, then the Reply chunk.
-Result<> Push::map(const ReplyPlan &plan, const XdrBuffer &reply)
+Result<> Push::hold(const ReplyPlan &plan, const XdrBuffer &reply)
 {
 	Result<> added = Done{};
 	const auto add = [&](Range range) {
@@ -45,8 +46,21 @@ Result<> Push::map(const ReplyPlan &plan, const XdrBuffer &reply)
 		add(item);
 	if (plan.is_long())
 		plan.for_each_remainder(add);
-	TRY(added);
-	return mapping_.map(connection_->device(), SHIM_TO_DEVICE);
+	return added;
+}
+
+Result<> Push::start()
+{
+	TRY(mapping_.map(connection_->device(), SHIM_TO_DEVICE));
+	cursor_ = Mapping::Cursor(mapping_);
+	connection_->sends().submit(*this, send_);
+	return Done{};
+}
+
+void Push::abandon()
+{
+	send_->retire(Outcome::flushed);
+	retire(Outcome::flushed);
 }
 
 bool Push::emit(Batch &batch)

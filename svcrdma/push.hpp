@@ -21,8 +21,14 @@ public:
 		return Mapping::memory_for(entries(recipe));
 	}
 
-	// The message is the sealed Send of this plan, whose header says where the bytes go.
-	Result<> prepare(const ReplyPlan &plan, const XdrBuffer &reply, ConstBytes message);
+	// Takes hold of the pages. The bytes are those of the sealed Send, whose header says where
+	// the pages go.
+	Result<> prepare(const ReplyPlan &plan, const XdrBuffer &reply, Message &send,
+			 ConstBytes bytes);
+	// Submits the Writes and the Send. Fails while the pages cannot be mapped.
+	Result<> start();
+	// Instead of start(), once the connection has gone.
+	void abandon();
 
 	bool emit(Batch &batch) override;
 	void retire(Outcome outcome) override;
@@ -32,10 +38,11 @@ private:
 	// that start off a boundary.
 	static u32 entries(const Recipe &recipe) { return recipe.max_pages + 2 * max_chunks + 4; }
 
-	Result<> map(const ReplyPlan &plan, const XdrBuffer &reply);
+	Result<> hold(const ReplyPlan &plan, const XdrBuffer &reply);
 
 	Pool<Push> *home_ = nullptr;
 	Connection *connection_ = nullptr;
+	Message *send_ = nullptr;
 	Mapping mapping_;
 	Mapping::Cursor cursor_;
 	WriteWalk writes_;

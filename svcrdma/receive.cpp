@@ -2,6 +2,7 @@
 // A Call's way to nfsd. The poll sets aside what its Reply will need and pulls its Read chunks,
 // so nfsd is woken once, for a Call that is complete.
 #include <rpcrdma/kernel/report.hpp>
+#include <rpcrdma/proto/compound.hpp>
 #include <rpcrdma/proto/eligibility.hpp>
 
 #include "backchannel.hpp"
@@ -47,6 +48,7 @@ void Server::on_receive(Receive &receive)
 	request.header = header.value_or({});
 	request.items.clear();
 	request.refusal.reset();
+	request.first_dropped.reset();
 	if (!header)
 		request.refusal = {header.error(), Cause::malformed_message};
 	else if (reply_header_size(*header) > connection_.agreement().send_threshold ||
@@ -55,7 +57,7 @@ void Server::on_receive(Receive &receive)
 	if (header)
 		connection_.trace(shim_trace_svcrdma_decode_rqst, header->xid,
 				  request.message().size());
-	waiting_.push_back(request);
+	(request.header.reads.empty() ? waiting_ : waiting_with_reads_).push_back(request);
 }
 
 void Server::on_callback_reply(const Header &header)
@@ -76,6 +78,11 @@ void Server::on_callback_reply(const Header &header)
 // The second look catches what was released before the flag was up.
 void Server::on_batch_end()
 {
+	if (must_retry_.read() != 0) [[unlikely]] {
+		must_retry_.exchange(0);
+		start_postponed();
+		offer_dropped_calls();
+	}
 	if (!admit_waiting()) {
 		stalls_ += starved_.exchange(1) == 0 ? 1 : 0;
 		if (!admit_waiting())
@@ -93,11 +100,28 @@ void Server::wake_starved()
 		connection_.poll_soon();
 }
 
+// Needs a Pass.
+void Server::retry_later()
+{
+	must_retry_.exchange(1);
+	connection_.poll_later();
+}
+
 bool Server::admit_waiting()
 {
-	while (Request *request = waiting_.pop_front()) {
-		if (!admit(*request)) {
-			waiting_.push_front(*request);
+	const bool admitted = admit_all(waiting_);
+
+	return admit_all(waiting_with_reads_) && admitted;
+}
+
+// Room to map pages may come from another connection, which would not tell us.
+bool Server::admit_all(List<Request> &requests)
+{
+	while (Request *request = requests.pop_front()) {
+		if (const Result<> admitted = admit(*request); !admitted) {
+			if (admitted.error() == Errno::no_buffers)
+				connection_.poll_later();
+			requests.push_front(*request);
 			return false;
 		}
 	}
@@ -140,6 +164,7 @@ Result<> Server::admit_with_reads(Request &request)
 		request.pull->plan(request, *layout);
 	}
 
+	TRY(request.pull->pay_for_pages());
 	// nfsd's threads wait for memory where we must not, so they supply the pages.
 	TRY(handover_.with([&](Handover &handover) -> Result<> {
 		if (!request.pull->lacks_pages())
@@ -164,6 +189,8 @@ void Server::on_pulled(Request &request)
 		send_error(request, request.bad_chunk(Cause::malformed_message));
 	else if (!request.pull->layout().all_items(is_eligible)) // RFC 8166 section 6.1
 		send_error(request, request.bad_chunk(Cause::chunks_unusable));
+	else if (has_write_off_a_page(call, call.head().length, page_size))
+		send_error(request, request.bad_chunk(Cause::misplaced_write));
 	else
 		offer(request);
 }
@@ -216,8 +243,11 @@ void Server::release(Request &request)
 		connection_.messages().put(*message);
 	if (Push *push = std::exchange(request.push, nullptr))
 		pushes_.put(*push);
-	if (Pull *pull = std::exchange(request.pull, nullptr))
+	if (Pull *pull = std::exchange(request.pull, nullptr)) {
+		if (!PageBudget::may_keep_idle_pages())
+			pull->shed();
 		pulls_.put(*pull);
+	}
 	connection_.receives().recycle(request);
 	wake_starved();
 }

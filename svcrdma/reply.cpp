@@ -8,6 +8,9 @@
 namespace rpcrdma::server {
 namespace {
 
+// As long as for a peer that takes no messages.
+constexpr Duration mapping_patience = seconds(30);
+
 // An item follows its length. NFSv4's READLINK reports the offset of that length instead, and an
 // encoder may have truncated the Reply since it reported; what is not found stays inline.
 Range locate(Range reported, const XdrBuffer &reply, u32 earliest)
@@ -36,6 +39,19 @@ ResultItems confirm(const Request &request, const XdrBuffer &reply)
 	return items;
 }
 
+// RFC 5531 section 9. nfsd accepts NULL from anyone, and other Calls only from hosts that it
+// exports to.
+bool was_served(const XdrBuffer &call, const XdrBuffer &reply)
+{
+	constexpr u32 accepted = 0;
+	constexpr u32 success = 0;
+	const u32 verifier_length = padded(reply.word_at(4 * word_size));
+
+	return nfs::Target::of(call).procedure != null_procedure &&
+	       reply.word_at(2 * word_size) == accepted &&
+	       reply.word_at(5 * word_size + verifier_length) == success;
+}
+
 } // namespace
 
 Result<> Server::reply(Request &request, const XdrBuffer &reply, bool wrapped)
@@ -46,6 +62,9 @@ Result<> Server::reply(Request &request, const XdrBuffer &reply, bool wrapped)
 		release(request);
 		return Errno::not_connected;
 	}
+
+	if (vouched_for_.read() == 0) [[unlikely]]
+		vouch_if_served(request, reply);
 
 	// RFC 8166 section 8.2.2.3: what GSS has wrapped moves only as a whole.
 	if (wrapped || request.header.writes.empty())
@@ -69,6 +88,19 @@ Result<> Server::reply(Request &request, const XdrBuffer &reply, bool wrapped)
 	return sent;
 }
 
+// nfsd itself trusts only a file handle, which an idle NFSv4.1 client's lease renewals never carry.
+void Server::vouch_if_served(const Request &request, const XdrBuffer &reply)
+{
+	if (!was_served(XdrBuffer(request.call()), reply))
+		return;
+	vouched_for_.exchange(1);
+	handover_.with([this](Handover &handover) {
+		if (!handover.detached)
+			transport_.vouch_for_peer();
+	});
+	backlog_.end_trial(place_);
+}
+
 // The Receive goes back first: the Reply returns its credit.
 Result<> Server::send_reply(Request &request, const ReplyPlan &plan, const XdrBuffer &reply)
 {
@@ -84,7 +116,7 @@ Result<> Server::send_reply(Request &request, const ReplyPlan &plan, const XdrBu
 	if (connection_.agreement().remote_invalidation && request.header.has_chunks())
 		message.invalidate_remotely(key_to_invalidate(request.header));
 	if (plan.has_writes()) {
-		TRY(request.push->prepare(plan, reply, sealed));
+		TRY(request.push->prepare(plan, reply, message, sealed));
 		push = std::exchange(request.push, nullptr);
 		message.ask_for_completion(); // which frees the pages
 	}
@@ -93,10 +125,46 @@ Result<> Server::send_reply(Request &request, const ReplyPlan &plan, const XdrBu
 	request.reply_message = nullptr;
 	release(request);
 	if (push)
-		connection_.sends().submit(*push, &message);
+		start_or_postpone(*push);
 	else
 		connection_.sends().submit(message);
 	return Done{};
+}
+
+// Bounce buffers can run out. Later Replies queue up behind, or small ones would starve a large
+// one.
+void Server::start_or_postpone(Push &push)
+{
+	if (replies_postponed_.read() == 0 && push.start()) [[likely]]
+		return;
+	handover_.with([&](Handover &handover) {
+		if (replies_postponed_.add(1) == 1)
+			handover.postponed_since = now();
+		handover.postponed.push_back(push);
+	});
+	retry_later();
+}
+
+void Server::start_postponed()
+{
+	const auto take_oldest = [](Handover &handover) { return handover.postponed.pop_front(); };
+
+	while (Push *push = handover_.with(take_oldest)) {
+		const Result<> started = push->start();
+
+		handover_.with([&](Handover &handover) {
+			if (started) {
+				replies_postponed_.subtract(1);
+				handover.postponed_since = now();
+				return;
+			}
+			handover.postponed.push_front(*push);
+			if (now().since(handover.postponed_since) >= mapping_patience)
+				connection_.fail({Cause::no_resources, int(started.error())});
+		});
+		if (!started)
+			return retry_later();
+	}
 }
 
 void Server::send_error(Request &request, Refusal refusal)

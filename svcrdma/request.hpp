@@ -30,6 +30,10 @@ struct Request : Receive {
 	std::optional<Refusal> refusal; // if it is to get an error instead of a Reply
 	ResultItems items;		// as nfsd reports them, until reply() confirms them
 
+	// If nfsd has dropped it: when it first did, and when it is to get it again.
+	std::optional<Instant> first_dropped;
+	Instant due;
+
 	// All that it needs is set aside before nfsd sees it, so no nfsd thread has to wait.
 	Message *reply_message = nullptr;
 	Push *push = nullptr;

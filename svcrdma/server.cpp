@@ -12,8 +12,8 @@ constexpr u32 fixed_receives = Server::callback_slots + ReceiveQueue::batch_size
 
 } // namespace
 
-Result<Server *> Server::accept(const SvcTransport &listener, net *network, u32 max_message,
-				rdma_cm_id *id, const CmParameters &request)
+Result<> Server::accept(const SvcTransport &listener, Backlog &backlog, net *network,
+			u32 max_message, rdma_cm_id *id, const CmParameters &request)
 {
 	const u32 credits = current_value(rpcrdma_settings.server_credits);
 	const u32 size = current_value(rpcrdma_settings.server_message_size);
@@ -24,7 +24,7 @@ Result<Server *> Server::accept(const SvcTransport &listener, net *network, u32 
 		// The in-tree client reuses the credit of an RPC that it has cancelled.
 		.receive_overdraft = credits,
 	};
-	Server *server = TRY(make<Server>());
+	Server *server = TRY(make<Server>(backlog));
 
 	if (const Result<> created = server->transport_.create_connection(
 		    listener, local_address(id), peer_address(id), server);
@@ -32,26 +32,29 @@ Result<Server *> Server::accept(const SvcTransport &listener, net *network, u32 
 		unmake(server);
 		return created.error();
 	}
+	backlog.get();
+	backlog.join(server->place_);
 	server->max_message_ = max_message;
 	server->connection_.record().open(network, Side::server);
 	server->connection_.accept(id, request, terms);
-	return server;
+	return Done{};
 }
 
-// The grant is whatever the Receive Queue can back, and never changes.
+// The grant is whatever the Receive Queue and memory can back, and never changes.
 Attempt<> Server::prepare()
 {
 	ReceiveQueue &receives = connection_.receives();
-	const u32 credits = receives.capacity() - callback_slots;
+	const u32 backed = receives.provide(receives.capacity(), SHIM_PATIENT);
+	const u32 credits = max(backed, callback_slots) - callback_slots;
 	const u32 max_pages = divide_up(max_message_, page_size);
 
-	credits_ = Credits(credits);
-	if (receives.provide(receives.capacity()) < receives.capacity())
+	if (credits == 0)
 		return Failure{Cause::no_resources, int(Errno::no_memory)};
+	credits_ = Credits(credits);
 	if (connection_.device().limits().iwarp)
 		TRY(connection_.open_regions(max_pages, 0, 1));
 	TRY(blame(Cause::no_resources,
-		  pulls_.open({this, &connection_, &pull_pages_, max_pages}, 1, credits)));
+		  pulls_.open({this, &connection_, this, max_pages}, 1, credits)));
 	return blame(Cause::no_resources,
 		     pushes_.open({&pushes_, &connection_, max_pages}, 1, 2 * credits));
 }
@@ -65,7 +68,7 @@ Role::Usage Server::usage()
 		.oldest_call = received.oldest_held,
 		.stalls = stalls_,
 		.memory = sizeof(*this) + pulls_.usage().memory + pushes_.usage().memory +
-			  u64(pull_pages_.read()) * page_size,
+			  u64(Account::pages()) * page_size,
 	};
 
 	handover_.with([&](Handover &handover) {
@@ -103,6 +106,7 @@ void Server::detach()
 		handover.detached = true;
 		handover.callback_sender = {};
 	});
+	backlog_.end_trial(place_);
 	connection_.fail({Cause::closed_by_nfsd});
 }
 
@@ -124,17 +128,26 @@ void Server::on_closing(bool)
 		if (!handover.detached)
 			transport_.signal_close();
 	});
+	backlog_.on_handshake_end(place_);
 }
 
 // What nfsd has already taken stays valid as plain memory, until nfsd releases it.
 void Server::release_resources()
 {
-	handover_.with([this](Handover &handover) {
+	List<Push> postponed;
+
+	Account::close();
+	handover_.with([&](Handover &handover) {
 		handover.hungry = nullptr;
 		waiting_.take_all(handover.ready);
+		waiting_.take_all(handover.dropped);
+		postponed.take_all(handover.postponed);
 	});
+	waiting_.take_all(waiting_with_reads_);
 	pulls_.close();
 	pushes_.close();
+	while (Push *push = postponed.pop_front())
+		push->abandon();
 	while (Request *request = waiting_.pop_front())
 		release(*request);
 }
@@ -149,6 +162,7 @@ void Server::put()
 {
 	if (references_.subtract(1) != 0)
 		return;
+	backlog_.put();
 	transport_.destroy();
 	unmake(this);
 }

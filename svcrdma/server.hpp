@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// One accepted connection: its life (server.cpp), Calls on their way to nfsd (receive.cpp), and
-// Replies on their way back (reply.cpp).
+// One accepted connection: its life (server.cpp), Calls on their way to nfsd (receive.cpp), those
+// that nfsd drops (dropped_calls.cpp), and Replies on their way back (reply.cpp).
 #pragma once
 
 #include <rpcrdma/kernel/rpc.hpp>
 
+#include "backlog.hpp"
 #include "pull.hpp"
 #include "push.hpp"
 
@@ -12,14 +13,16 @@ namespace rpcrdma::server {
 
 // nfsd, the connection's teardown and a callback sender each hold a reference. None of them
 // waits for another to let go.
-class Server final : public ListNode<>, Role {
+class Server final : Role, PageBudget::Account {
 public:
 	// A callback sender has one Call outstanding, which every grant allows.
 	static constexpr u32 callback_slots = 1;
 
+	explicit Server(Backlog &backlog) : backlog_(backlog) {}
+
 	// Starts to accept. From here on the id is ours, unless this fails.
-	static Result<Server *> accept(const SvcTransport &listener, net *network, u32 max_message,
-				       rdma_cm_id *id, const CmParameters &request);
+	static Result<> accept(const SvcTransport &listener, Backlog &backlog, net *network,
+			       u32 max_message, rdma_cm_id *id, const CmParameters &request);
 
 	void get() { references_.add(1); }
 	void put();
@@ -33,6 +36,7 @@ public:
 	u32 receive(SvcThread thread);
 	Result<> reply(Request &request, const XdrBuffer &reply, bool wrapped);
 	// From anywhere.
+	void on_dropped(Request &request);
 	void release(Request &request);
 
 	void on_pulled(Request &request);
@@ -47,7 +51,10 @@ private:
 		static constexpr char lock_name[] = "rpcrdma_handover";
 
 		List<Request> ready;
-		Pull *hungry = nullptr; // needs pages
+		List<Request> dropped;
+		List<Push> postponed;	 // until their pages can be mapped
+		Instant postponed_since; // or since the last of them went
+		Pull *hungry = nullptr;	 // needs pages
 		RpcTransport callback_sender;
 		u64 calls = 0;
 		bool detached = false;
@@ -55,7 +62,7 @@ private:
 
 	Usage usage() override;
 	Attempt<> prepare() override;
-	void on_established() override {}
+	void on_established() override { backlog_.on_handshake_end(place_); }
 	void on_receive(Receive &receive) override;
 	void on_batch_end() override;
 	void on_tick(Duration quiet) override;
@@ -65,29 +72,44 @@ private:
 	void release_resources() override;
 	void on_closed(Failure failure) override;
 
+	void on_granted() override { wake_starved(); }
+
 	void on_callback_reply(const Header &header);
 	bool admit_waiting();
+	bool admit_all(List<Request> &requests);
 	Result<> admit(Request &request);
 	Result<> admit_with_reads(Request &request);
 	void offer(Request &request);
 	void signal_data(Handover &handover);
 	void wake_starved();
 
+	void retry_later();
+	void offer_dropped_calls();
+
 	Result<> send_reply(Request &request, const ReplyPlan &plan, const XdrBuffer &reply);
+	void start_or_postpone(Push &push);
+	void start_postponed();
+	void vouch_if_served(const Request &request, const XdrBuffer &reply);
 	void send_error(Request &request, Refusal refusal);
 
 	Atomic references_{2};
+	Backlog &backlog_;
+	Backlog::Place place_{*this};
+	Atomic vouched_for_;
 	SvcTransport transport_;
 	Connection connection_{*this};
 	Pool<Pull> pulls_;
 	Pool<Push> pushes_;
 	Locked<Handover> handover_;
 
-	List<Request> waiting_; // for resources, in order of arrival; the poll's
-	Atomic starved_;	// set while any is waiting
+	// For resources, in order of arrival; the poll's. Calls with Read chunks hold up no others.
+	List<Request> waiting_;
+	List<Request> waiting_with_reads_;
+	Atomic starved_; // set while any is waiting
+	Atomic replies_postponed_;
+	Atomic must_retry_; // set while a Call is dropped or a Reply postponed
 
 	u64 stalls_ = 0; // the poll's
-	Atomic pull_pages_;
 	u32 max_message_ = 0;
 	Credits credits_{};
 };

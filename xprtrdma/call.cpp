@@ -18,10 +18,10 @@ struct Prefix {
 
 } // namespace
 
-Result<> Call::init(const Recipe &recipe)
+Result<> Call::init(const Recipe &recipe, shim_effort effort)
 {
 	home_ = recipe.home;
-	return allocate(usual_size);
+	return allocate(usual_size, effort);
 }
 
 u32 Call::extra_memory(const Recipe &)
@@ -29,11 +29,11 @@ u32 Call::extra_memory(const Recipe &)
 	return usual_size;
 }
 
-Result<> Call::allocate(u32 size)
+Result<> Call::allocate(u32 size, shim_effort effort)
 {
 	const Prefix prefix = {this};
 
-	TRY(buffer_.allocate(size));
+	TRY(buffer_.allocate_contiguous(size, effort));
 	__builtin_memcpy(buffer_.span().data(), &prefix, sizeof(prefix));
 	return Done{};
 }
@@ -56,7 +56,7 @@ Result<u32> Call::attach(RpcRequest owner, size_t call_size, size_t reply_size)
 	const bool grows = size > buffer_.span().size();
 
 	if (grows)
-		TRY(allocate(size));
+		TRY(allocate(size, SHIM_PATIENT));
 	request = owner;
 	request.set_buffers(&buffer_.span()[part_alignment], &buffer_.span()[reply_offset]);
 	return grows ? size : 0;
@@ -82,13 +82,14 @@ Result<u32> Call::place_reply(const XdrBuffer &reply, u64 &bytes_copied) const
 
 	// The item is already at the start of the pages. The head must end exactly there, or
 	// sunrpc would shift it. Head and tail are one piece of memory, so the head can also grow.
-	const u32 position = locate_placed_item(bytes, answer.placed, reply.head().length);
+	const u32 item = min(answer.placed, reply.pages().length); // the rest is the pad, or more
+	const u32 position = locate_placed_item(bytes, item, reply.head().length);
 	if (position > reply.head().length + reply.tail().length)
 		return Errno::io;
 	request.set_reply_head(position);
 
 	const XdrBuffer fitted = reply.with_head_length(position);
-	const u32 item_end = min(position + padded(answer.placed), fitted.length());
+	const u32 item_end = position + padded(item);
 	fitted.write(0, bytes.first(position));
 	return item_end + fitted.write(item_end, bytes.after(position));
 }

@@ -44,7 +44,7 @@ public:
 		Pool<Call> *home;
 	};
 
-	Result<> init(const Recipe &recipe);
+	Result<> init(const Recipe &recipe, shim_effort effort);
 	static u32 extra_memory(const Recipe &);
 
 	// Gives the request its buffers. Returns their new size if they had to grow, and else 0.
@@ -77,7 +77,7 @@ public:
 	Answer answer;
 
 private:
-	Result<> allocate(u32 size);
+	Result<> allocate(u32 size, shim_effort effort);
 
 	Pool<Call> *home_ = nullptr;
 	Array<u8> buffer_;

@@ -73,15 +73,17 @@ Requester::Match Requester::match(Flight &flight, Receive &receive, const Header
 	return Match::null_call;
 }
 
-// Receives are posted before the window widens. If memory is short, the next Reply tries again.
+// Receives are posted before the window widens. If memory is short, the next Reply tries again,
+// but only the first holds up the poll for long.
 void Requester::follow_grant(Credits grant)
 {
 	if (grant == last_grant_) [[likely]]
 		return;
 
 	const u32 wanted = CreditWindow::usable(grant, credit_request_);
+	const shim_effort effort = std::exchange(has_had_grant_, true) ? SHIM_QUICK : SHIM_PATIENT;
 	const u32 backed =
-		connection_.receives().provide(other_receives_ + wanted) - other_receives_;
+		connection_.receives().provide(other_receives_ + wanted, effort) - other_receives_;
 	const u32 size = min(wanted, backed);
 
 	flight_.with([&](Flight &flight) { flight.window.resize(size); });

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "requester.hpp"
 
+#include <rpcrdma/proto/driver_quirks.hpp>
+
 namespace rpcrdma::client {
 namespace {
 
@@ -9,6 +11,9 @@ constexpr u32 reserved_calls = 4;
 constexpr u32 chunks_per_call = 2;
 // The head, the tail and the spill of a Long message each take a region of their own.
 constexpr u32 extra_regions_per_chunk = 3;
+// Bounce buffers move a partial page off its place in a page, which makes a gap: at both ends of
+// the pages, and at the end of the spill.
+constexpr u32 extra_regions_if_bounced = 3;
 // An invalidation waits for earlier Sends, and so for the peer. Closing the connection does not.
 constexpr Duration fence_timeout = seconds(1);
 
@@ -37,20 +42,26 @@ void Requester::close()
 Attempt<> Requester::prepare(u32 other_receives)
 {
 	ReceiveQueue &receives = connection_.receives();
-	const RegionPlan regions = TRY(connection_.open_regions(
-		max_chunk_pages, extra_regions_per_chunk, chunks_per_call));
+	const DeviceLimits &device = connection_.device().limits();
+	const u32 if_bounced = device.regions_with_gaps ? 0 : extra_regions_if_bounced;
 
-	if (regions.regions_needed > max_offered_segments)
+	if (quirks::lacks_local_invalidate(device))
+		return Failure{Cause::unsuitable_device, int(Errno::not_supported)};
+
+	const RegionPlan regions = TRY(connection_.open_regions(
+		max_chunk_pages, extra_regions_per_chunk + if_bounced, chunks_per_call));
+	if (regions.regions_needed - if_bounced > max_offered_segments)
 		return Failure{Cause::unsuitable_device, int(Errno::too_large)};
 	TRY(blame(Cause::no_resources,
 		  chunk_pools_.mappings.open({}, chunks_per_call, chunks_per_call * slots_)));
-	if (receives.provide(other_receives + 1) <= other_receives)
+	if (receives.provide(other_receives + 1, SHIM_PATIENT) <= other_receives)
 		return Failure{Cause::no_resources, int(Errno::no_memory)};
 
-	chunk_segments_ = regions.regions_needed;
+	chunk_segments_ = min(regions.regions_needed, max_offered_segments);
 	other_receives_ = other_receives;
 	credit_request_ = Credits(min(slots_, receives.capacity() - other_receives));
 	last_grant_.reset();
+	has_had_grant_ = false;
 	needs_grant_ = statistics_.calls != 0; // sunrpc starts with a NULL Call of its own
 	flight_.with([](Flight &flight) { flight.window = {}; });
 	transport_.show_window(1);
@@ -79,7 +90,8 @@ void Requester::release_resources()
 Result<> Requester::allocate(RpcRequest request, const RpcNeeds &needs)
 {
 	const RpcProcedure procedure = {needs.program, needs.version, needs.procedure_index};
-	Call *call = TRY((reply_needs_pages(procedure) ? page_hungry_calls_ : calls_).take());
+	Call *call = TRY(reply_needs_pages(procedure) ? page_hungry_calls_.take(SHIM_PATIENT)
+						      : calls_.take());
 	const Result<u32> growth = call->attach(request, needs.call_size, needs.reply_size);
 
 	if (!growth) {
@@ -125,7 +137,7 @@ void Requester::withdraw(Call &call)
 	};
 
 	if (const Gate::Pass pass = connection_.use()) {
-		if (flight_.with([&](Flight &) { return call.machine.apply(CallEvent::cancel); })) {
+		if (flight_.with([&](Flight &) { return cancel(call); })) {
 			fence(call);
 			connection_.poll_soon(); // which tells stalled senders what has come free
 		}
@@ -134,6 +146,18 @@ void Requester::withdraw(Call &call)
 		return;
 	connection_.fail({Cause::fence_timeout});
 	settled_.wait(fenced);
+}
+
+// Returns true if the caller is to fence it. After a Reply, invalidating is enough on any device,
+// since the Reply follows all transfers.
+bool Requester::cancel(Call &call)
+{
+	if (call.machine.state() == CallState::sent && call.exposure.registration().exposed() &&
+	    quirks::transfers_outlive_invalidation(connection_.device().limits())) {
+		connection_.fail({Cause::cancelled_call});
+		return false;
+	}
+	return call.machine.apply(CallEvent::cancel);
 }
 
 CallState Requester::state_of(const Call &call)

@@ -78,6 +78,7 @@ private:
 	RpcRequest pin(const Call &call);
 
 	void withdraw(Call &call);
+	bool cancel(Call &call); // under the lock
 	CallState state_of(const Call &call);
 	u32 calls_in_use() { return calls_.usage().in_use + page_hungry_calls_.usage().in_use; }
 
@@ -96,6 +97,7 @@ private:
 	u32 other_receives_ = 0;
 	u32 chunk_segments_ = 0;
 	bool needs_grant_ = false;
+	bool has_had_grant_ = false;
 	Credits credit_request_{};
 	std::optional<Credits> last_grant_; // if the window follows it in full
 };

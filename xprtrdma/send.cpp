@@ -89,10 +89,11 @@ Result<> Requester::send(RpcRequest request)
 }
 
 // A new connection has one credit. A resend must not take it, since nfsd drops a resend whose
-// original it still works on. NULL is always answered. Its XID is as far as can be from sunrpc's.
+// original it still works on. NULL is always answered. Its XID is far from sunrpc's, which count in
+// the host's byte order.
 void Requester::ask_for_grant(Message &message, const Call &next, const RequestDescription &request)
 {
-	const Xid xid = Xid(request.xid ^ (1U << 31));
+	const Xid xid = Xid(request.xid ^ 0x80000080);
 	XdrWriter writer = message.compose(xid);
 
 	encode_short_header(writer, xid, credit_request_);

@@ -5,6 +5,9 @@ namespace rpcrdma {
 namespace {
 
 constexpr u32 min_send_depth = 2;
+constexpr u32 smallest_page_size = 4 * KiB;
+// Beyond this irdma may build a page list of two levels, which irdma_post_send() misreads.
+constexpr u32 max_region_pages = 512;
 
 bool fits(const QueuePlan &plan, const DeviceLimits &device)
 {
@@ -42,16 +45,23 @@ Result<QueuePlan> shrink_queues(QueuePlan plan, const QueueNeeds &needs)
 	return plan;
 }
 
-Result<RegionPlan> plan_regions(const DeviceLimits &device, u32 longest_run_pages)
+// irdma takes a page size that it does not know for 4 KiB. Others honour only the host's.
+Result<RegionPlan> plan_regions(const DeviceLimits &device, u32 longest_run_pages,
+				u32 host_page_size)
 {
-	const u32 pages = min(device.max_region_pages, longest_run_pages);
+	const u32 page_size = (device.region_page_sizes & host_page_size) != 0 ? host_page_size
+									       : smallest_page_size;
+	const u32 run = longest_run_pages * (host_page_size / page_size);
+	const u32 pages = min(min(device.max_region_pages, max_region_pages), run);
 
 	if (!device.fast_registration || pages < 2)
 		return Errno::protocol;
-	if (pages == longest_run_pages)
-		return RegionPlan{pages, 1};
+	if (page_size != host_page_size && (device.region_page_sizes & page_size) == 0)
+		return Errno::protocol;
+	if (pages == run)
+		return RegionPlan{pages, 1, page_size};
 	// ib_sg_to_pages() gives back the last page of a region that fills up within an extent.
-	return RegionPlan{pages, divide_up(longest_run_pages, pages - 1)};
+	return RegionPlan{pages, divide_up(run, pages - 1), page_size};
 }
 
 } // namespace rpcrdma

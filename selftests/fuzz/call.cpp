@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // All that a server does with the bytes of a Call: decode, lay out the Reads, plan the Reply.
+#include <rpcrdma/proto/compound.hpp>
 #include <rpcrdma/proto/private_data.hpp>
 #include <rpcrdma/proto/read_layout.hpp>
 #include <rpcrdma/proto/reply_plan.hpp>
@@ -87,6 +88,20 @@ void check_error_for(const Rejection &rejection, ConstBytes message)
 	require(echo ? echo->procedure == Procedure::error : !echo.error().answer);
 }
 
+struct Payload {
+	u32 length() const { return bytes.size(); }
+	u32 word_at(u32 offset) const { return XdrReader(bytes.after(offset)).word(); }
+
+	ConstBytes bytes;
+};
+
+// A WRITE in the head is never in the way. With pages of one word, none is anywhere.
+void check_search_for_writes(const Payload &call)
+{
+	require(!has_write_off_a_page(call, call.length(), 4 * KiB));
+	require(!has_write_off_a_page(call, 0, word_size));
+}
+
 } // namespace
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
@@ -105,6 +120,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	require(!call->carries(Direction::reply) || call->payload.size() >= rpc_prefix_size);
 	if (const auto layout = ReadLayout::of(*call, max_message); layout && layout->sink_length())
 		check_that_each_byte_is_filled_once(*call, *layout);
+	check_search_for_writes({call->payload});
 	// The credits have no other effect here, so they may as well choose the Reply.
 	check_reply_to(*call, u32(call->credits) % max_message);
 	require(!key_to_invalidate(*call) || call->has_chunks());

@@ -20,6 +20,10 @@ module_param(max_sges, uint, 0644);
 static unsigned int max_region_pages = UINT_MAX;
 module_param(max_region_pages, uint, 0644);
 
+/* Passes soft-RoCE off as an adapter without quirks. */
+static bool hide_driver;
+module_param(hide_driver, bool, 0644);
+
 /* Gives the next RDMA Read or Write a wrong key, and clears itself. */
 static unsigned int corrupt_key;
 module_param(corrupt_key, uint, 0644);
@@ -62,6 +66,8 @@ void __wrap_shim_cm_device_limits(const struct rdma_cm_id *id, struct shim_devic
 	limits->max_send_sges = min(limits->max_send_sges, max_sges);
 	limits->max_read_sges = min(limits->max_read_sges, max_sges);
 	limits->max_region_pages = min(limits->max_region_pages, max_region_pages);
+	if (hide_driver)
+		limits->driver = 0;
 }
 
 int __wrap_shim_qp_post_send(struct ib_qp *qp, const struct shim_send_wr *first)

@@ -5,6 +5,7 @@
 #include <rpcrdma/shim/report.h>
 
 #include "peer.hpp"
+#include "report.hpp"
 #include "scenarios.hpp"
 #include "svc.hpp"
 
@@ -419,6 +420,7 @@ void oversized_send(Client &client)
 	client.peer.lied = true;
 	client.peer.send(Bytes(64 * KiB + 1));
 	expect_close(client, 200 * ms, "a client that overflows a Receive");
+	expect_cause("message_too_long");
 }
 
 // The server notices once a completion is overdue, and a Reply with RDMA Writes asks for one.
@@ -431,6 +433,8 @@ void turn_deaf(Client &client)
 	client.peer.deaf = true;
 	client.peer.send(frame);
 	expect_close(client, 33 * second, "a client that takes no messages");
+	expect_cause(client.peer.not_ready_retries == endless_retries ? "peer_stalled"
+								      : "peer_not_ready");
 }
 
 void leave_abruptly(Client &client)
@@ -445,6 +449,7 @@ void run_connection()
 
 	if (one_in(32)) {
 		REQUIRE(!client.peer.connect(0), "a client that allows no Reads is accepted");
+		expect_cause("no_rdma_reads");
 		return client.peer.close();
 	}
 	REQUIRE(client.peer.connect(u8(between(1, 16))), "the server refuses a connection");
@@ -472,6 +477,7 @@ void fill_backlog()
 		REQUIRE(peers.back()->connect(1) == (count < backlog),
 			"connection %u meets the wrong backlog", count);
 	}
+	expect_cause("backlog_full");
 	on_side(server_side, stop_nfsd);
 	world.freezes--;
 	for (Peer *peer : peers) {

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // The real client against a scripted server, which checks each Call against the RFC, answers it in
 // any legal way, and mixes in what a client must ignore or refuse.
-#include "peer.hpp"
+#include "habits.hpp"
+#include "report.hpp"
 #include "scenarios.hpp"
 
 namespace sim {
@@ -13,9 +14,13 @@ constexpr u32 max_segments = 16; // RFC 8267 section 6.4.2
 struct Server {
 	Peer &peer;
 	bool takes_callbacks;
+	bool hangs_up; // now and then
+	Habits habits;
 	std::vector<Frame> calls; // not yet answered
 	u32 largest_grant = 1;
 	u32 callbacks_out = 0;
+	u32 unanswered = 0;
+	u32 refusals = 0;
 };
 
 // The bytes of a Call, with its Read chunk back in place.
@@ -50,23 +55,27 @@ Frame error_for(u32 xid)
 }
 
 // Writes the chunks, and returns the message that is left to send.
-Frame push(Peer &peer, const Frame &call, Exchange &exchange)
+Frame push(Server &server, const Frame &call, const Exchange &exchange)
 {
+	Peer &peer = server.peer;
+	const Habits &habits = server.habits;
 	const Message &message = exchange.reply;
+	const Item item = message.items.empty() ? Item{} : message.items[0];
 	Frame reply = {.xid = call.xid, .payload = message.bytes};
 
 	REQUIRE(call.writes.size() <= (exchange.wrapped ? 0 : 1), "too many Write chunks");
-	if (!call.writes.empty() && (reply.size() > peer.send_threshold || one_in(2))) {
-		const Item item = message.items.empty() ? Item{} : message.items[0];
-		// As servers did before RFC 8797.
-		const bool pads = !world.private_data && one_in(2);
-		const u32 length = pads ? padded(item.length) : item.length;
-
-		if (length > length_of(call.writes[0]))
+	check_offer(habits, peer, call);
+	if (!call.writes.empty() &&
+	    !(habits.prefers_inline && reply.size() <= peer.send_threshold)) {
+		// The client itself may have offered too little.
+		if (item.length >
+			    length_of(call.writes[0]) - std::min(length_of(call.writes[0]), 4U) &&
+		    exchange.may_fail)
 			return error_for(call.xid);
-		reply.writes = {
-			peer.write(call.writes[0], slice(message.bytes, item.offset, length))};
+		reply.writes = {write_item(habits, peer, call.writes[0], message, item)};
 		reply.payload = without(message, {item});
+	} else if (habits.omits_last_pad && !exchange.wrapped && item.end() == message.size()) {
+		reply.payload.resize(item.offset + item.length);
 	}
 	if (reply.size() <= peer.send_threshold && (!call.reply || one_in(2)))
 		return reply;
@@ -166,15 +175,15 @@ void sort_inbox(Server &server)
 		else
 			server.calls.push_back(frame);
 	}
-	REQUIRE(server.calls.size() <= server.largest_grant, "%zu Calls on a grant of %u",
-		server.calls.size(), server.largest_grant);
+	REQUIRE(server.calls.size() + server.unanswered <= server.largest_grant,
+		"%zu Calls on a grant of %u", server.calls.size(), server.largest_grant);
 }
 
 void answer(Server &server, const Frame &call, Exchange &exchange)
 {
 	Peer &peer = server.peer;
 	const std::vector<u32> keys = call.keys();
-	Frame reply = push(peer, call, exchange);
+	Frame reply = push(server, call, exchange);
 
 	if (one_in(12)) {
 		reply = error_for(call.xid);
@@ -192,6 +201,9 @@ void answer(Server &server, const Frame &call, Exchange &exchange)
 	peer.send(reply);
 	if (one_in(8))
 		peer.send(reply.encode());
+	// Only the first of a cause is sure to be an event.
+	if (exchange.refused && !exchange.garbled && !world.disturbed && server.refusals++ == 0)
+		expect_cause("call_refused");
 }
 
 void serve_one(Server &server)
@@ -202,8 +214,10 @@ void serve_one(Server &server)
 	Exchange *exchange = find_exchange(call.xid);
 
 	server.calls.erase(chosen);
-	if (const auto reply = call.reads.empty() ? answer_null(call.payload) : std::nullopt)
-		return peer.send(Frame{.xid = call.xid, .payload = reply->bytes});
+	if (const auto reply = call.reads.empty() ? answer_null(call.payload) : std::nullopt) {
+		server.largest_grant = std::max(server.largest_grant, 2U);
+		return peer.send(Frame{.xid = call.xid, .credits = 2, .payload = reply->bytes});
+	}
 	REQUIRE(exchange, "a Call that nobody made");
 	REQUIRE(!exchange->refused || world.disturbed, "%#x is sent again after RDMA_ERROR",
 		call.xid);
@@ -212,6 +226,10 @@ void serve_one(Server &server)
 	if (!peer.is_up())
 		return;
 	exchange->call.check(whole, false, "Call");
+	if (exchange->always_dropped) {
+		server.unanswered++;
+		return;
+	}
 	for (u32 count = one_in(200) ? 1000 : below(3); count != 0; count--)
 		peer.send(false_reply(call));
 	for (u32 count = one_in(4) ? between(1, 4) : 0; count != 0; count--) {
@@ -235,7 +253,6 @@ void flood_with_callbacks(Server &server)
 		"a server that ignores the callback credits stays connected");
 }
 
-// In a disturbed world it hangs up now and then.
 void serve(Server server)
 {
 	Peer &peer = server.peer;
@@ -252,7 +269,7 @@ void serve(Server server)
 		if (server.calls.empty())
 			continue;
 		serve_one(server);
-		if (world.disturbed && one_in(8)) {
+		if (server.hangs_up && one_in(8)) {
 			if (one_in(4))
 				flood_with_callbacks(server);
 			break;
@@ -274,30 +291,52 @@ void write_without_memory(Rig &rig)
 	client.out_of_memory--;
 }
 
+// The in-tree server never answers a resend whose original nfsd still works on.
+void resend_is_dropped(Rig &rig)
+{
+	rig.warm_up();
+	rig.start_rpc(Shape::small).always_dropped = true;
+	sleep(100 * ms);
+	world.disturbed = true;
+	rig.xprt->force_disconnect();
+	sleep(100 * ms);
+
+	const Exchange &other = rig.start_rpc(Shape::small);
+	REQUIRE(wait_for(5 * second, [&] { return other.ended; }),
+		"a resend that is dropped holds up all other RPCs");
+	rig.cancel_one();
+}
+
 } // namespace
 
 void bad_server()
 {
 	const shim_address address = server_address(true);
+	const Habits habits = pick_habits();
+	const bool hangs_up = world.disturbed = one_in(3);
 	Rig rig;
-	rdma_cm_id &listener = create_id([&rig](rdma_cm_id *id, const shim_cm_event &request) {
+	rdma_cm_id &listener = create_id([&](rdma_cm_id *id, const shim_cm_event &request) {
 		Peer &peer = keep<Peer>();
 
+		peer.announces = habits.announces;
 		peer.adopt(*id, request);
 		spawn("server", scripted_side,
-		      [server = Server{peer, rig.has_session}] { serve(server); });
+		      [server = Server{peer, rig.has_session, hangs_up, habits}] {
+			      serve(server);
+		      });
 		return 0;
 	});
-	const bool hangs_up = world.disturbed = one_in(3);
 
 	shim_cm_listen(&listener, &address, 1);
 	rig.start(false);
 	if (!hangs_up && one_in(4))
 		write_without_memory(rig);
+	else if (!hangs_up && !world.hosts[client_side].profile.is_narrowed && one_in(8))
+		resend_is_dropped(rig);
 	else
 		rig.offer_load(between(1, 24));
 	rig.finish_within(hangs_up ? 10 * second : 1 * second, "a scripted server has answered");
-	REQUIRE(hangs_up || world.dials.size() == 1, "a bad Reply breaks the connection");
+	REQUIRE(world.disturbed || world.dials.size() == 1, "a bad Reply breaks the connection");
 	sleep(200 * ms); // the callbacks that are left
 	shim_cm_destroy(&listener);
 }

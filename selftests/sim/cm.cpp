@@ -356,7 +356,8 @@ int shim_cm_accept(Id *id, const shim_cm_parameters *parameters)
 	Id &caller = *id->peer;
 
 	might_sleep();
-	wait([&] { return !id->handler_owner; });
+	wait([&] { return !id->handler_owner && world.pauses == 0; });
+	world.withdrawn_requests += caller.stage == Id::destroyed ? 1 : 0;
 	if (const int error = enter(*id, Id::handshake)) {
 		say_goodbye(*id);
 		return error;

@@ -72,6 +72,7 @@ struct WorkQueue {
 };
 
 Profile pick_profile(Side side, bool iwarp);
+const Profile &hns_profile();
 void plug_device(Side side);
 // Returns once the module has let go of it.
 void unplug_device(Side side);
@@ -87,6 +88,8 @@ void break_queue_pair(ib_qp &qp, u32 status = SHIM_WC_FLUSHED);
 std::optional<Extents> translate(ib_pd &pd, u32 key, shim_dma_extent range, u32 access);
 void prepare_registration(ib_pd &pd, const shim_send_wr &request);
 void register_region(const shim_send_wr &request);
+// A completion after the registration has been polled, or the queue pair is gone.
+void forget_registration(ib_pd &pd, const shim_send_wr &request);
 bool invalidate(ib_pd &pd, u32 key);
 // Without a queue pair, no key can be used.
 void disarm_regions(ib_pd &pd);

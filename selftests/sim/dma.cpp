@@ -21,6 +21,7 @@ struct Window {
 	u32 loans = 0;
 };
 
+constexpr u32 bounce_slot = 2 * KiB;
 constexpr u64 first_address = u64(0xd) << 44;
 
 std::map<u64, Window> windows;
@@ -29,13 +30,17 @@ u64 next_address = first_address; // never reused within a seed
 u64 open_window(ib_device *device, const scatterlist &entry, shim_direction direction, bool adjoin)
 {
 	// Where slab memory lies in its page must follow from the seed, and not from malloc().
-	const u32 offset =
+	const u32 own_offset =
 		entry.home ? u32(entry.bytes - entry.home->bytes) : 4 * below(page_size / 4);
+	// swiotlb_search_pool_area() gives less than a page any of its slots.
+	const u32 slot = entry.length < page_size ? below(page_size / bounce_slot) : 0;
+	const u32 offset = device->profile.bounces ? slot * bounce_slot : own_offset;
 	const u64 address =
 		adjoin ? next_address : (next_address / page_size + 2) * page_size + offset;
 	u8 *copy = new u8[entry.length];
 
 	REQUIRE(entry.length != 0, "an empty mapping");
+	REQUIRE(is_contiguous(entry.bytes), "a mapping of memory that may be vmalloc's");
 	memcpy(copy, entry.bytes, entry.length); // swiotlb_tbl_map_single(), in either direction
 	windows.emplace_hint(
 		windows.end(), address,
@@ -74,6 +79,15 @@ void close_window(ib_device *device, u64 address, u32 length, shim_direction dir
 	delete[] window.copy;
 	windows.erase(address);
 	device->objects--;
+}
+
+u64 bytes_in(const scatterlist *table, u32 count)
+{
+	u64 bytes = 0;
+
+	for (u32 index = 0; index < count; index++)
+		bytes += table[index].length;
+	return bytes;
 }
 
 template <class Visit>
@@ -176,8 +190,9 @@ u32 shim_dma_map_sg(ib_device *device, scatterlist *table, u32 count, shim_direc
 
 	step();
 	REQUIRE(count != 0, "an empty scatterlist");
-	if (springs(Trap::mapping))
+	if (springs(Trap::mapping) || bytes_in(table, count) > this_host().mappable)
 		return 0;
+	this_host().mappable -= bytes_in(table, count);
 	for (u32 index = 0; index < count; index++) {
 		scatterlist &entry = table[index];
 		const bool adjoin = device->profile.merges_pages && index != 0 &&
@@ -197,6 +212,7 @@ u32 shim_dma_map_sg(ib_device *device, scatterlist *table, u32 count, shim_direc
 void shim_dma_unmap_sg(ib_device *device, scatterlist *table, u32 count, shim_direction direction)
 {
 	step();
+	this_host().mappable += bytes_in(table, count);
 	for (u32 index = 0; index < count; index++) {
 		close_window(device, table[index].address, table[index].length, direction, true);
 		table[index].extent = {};

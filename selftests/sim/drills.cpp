@@ -4,6 +4,7 @@
 #include <rpcrdma/shim/report.h>
 
 #include "device.hpp"
+#include "report.hpp"
 #include "scenarios.hpp"
 #include "svc.hpp"
 
@@ -109,7 +110,8 @@ void device_comes_back(Rig &rig)
 	// A client hears of its own new device, but must find the server's by trying.
 	sleep(skewed((side == client_side ? 50 : 15) * second));
 	plug_device(side);
-	expect_reconnect(rig, 2 * second,
+	// Without private data it may be Ganesha, so the connection manager repeats the request.
+	expect_reconnect(rig, (side == client_side || world.private_data ? 2 : 5) * second,
 			 side == client_side ? "a new device" : "the server's new device");
 }
 
@@ -125,29 +127,26 @@ void removal_during_hanging_connect(Rig &rig)
 	expect_reconnect(rig, 2 * second, "a new device");
 }
 
-void swap_device(const Profile &profile)
-{
-	on_side(client_side, [] { unplug_device(client_side); });
-	world.hosts[client_side].profile = profile;
-	plug_device(client_side);
-}
-
 // A mount is told at once, and a hard mount waits for a better device.
 void unsuitable_device(Rig &rig)
 {
 	const Profile good = world.hosts[client_side].profile;
+	const bool is_hns = !good.limits.iwarp && one_in(2);
 	Profile bad = good;
 
-	if (one_in(2))
+	if (is_hns)
+		bad = hns_profile();
+	else if (one_in(2))
 		bad.limits.fast_registration = false;
 	else
 		(one_in(2) ? bad.limits.max_region_pages : bad.limits.max_queue_depth) = 2;
-	swap_device(bad);
+	Rig::swap_device(client_side, bad);
 	on_side(client_side,
 		[&] { REQUIRE(rig.ping() == -EPROTO, "a mount takes an unsuitable device"); });
+	expect_cause(is_hns ? "no_local_invalidate" : "unsuitable_device");
 	start_rpcs(rig);
 	sleep(skewed(5 * second));
-	swap_device(good);
+	Rig::swap_device(client_side, good);
 	expect_reconnect(rig, 2 * second, "a suitable device");
 }
 
@@ -224,13 +223,13 @@ void writeback_without_memory(Rig &rig)
 	full_window(rig);
 }
 
-// Its credit comes back with a late Reply, or else with a new connection at the RPC's timeout.
+// Its credit comes back with a late Reply, or else with a new connection.
 void cancelled_rpc(Rig &rig)
 {
 	Exchange &exchange = rig.start_rpc();
 	const bool dropped = one_in(2);
 
-	exchange.to_drop = dropped;
+	exchange.always_dropped = dropped;
 	exchange.to_defer = false;
 	exchange.service_time = 1 * second;
 	sleep(100 * ms);
@@ -241,6 +240,103 @@ void cancelled_rpc(Rig &rig)
 			"a cancelled RPC keeps its credit for ever");
 	start_rpcs(rig);
 	rig.finish_within(3 * second, "the RPCs after a cancelled one");
+}
+
+// The cancellation aims at the moment of the server's RDMA Write.
+void cancelled_during_write(Rig &rig)
+{
+	Exchange &exchange = rig.start_rpc(Shape::small);
+
+	exchange.reply.add_item(70 * KiB);
+	wait([&] { return exchange.times_run != 0; });
+	sleep(skewed(200 * us));
+	rig.cancel_one();
+	rig.finish_within(200 * ms, "a cancelled RPC is not fenced at once");
+}
+
+// The reply cache drops the resend while the original is stuck.
+void break_during_slow_write(Rig &rig)
+{
+	Exchange &exchange = rig.start_rpc(Shape::write);
+	const Time stuck = 1 * second + skewed(30 * second);
+
+	exchange.cached = true;
+	exchange.service_time = stuck;
+	wait([&] { return exchange.in_progress; });
+	rig.xprt->force_disconnect();
+	wait([&] { return !exchange.in_progress; });
+	rig.finish_within(2 * second, "a resend that the reply cache has dropped");
+	REQUIRE(exchange.times_run == 1, "a Call runs twice");
+}
+
+void call_is_never_answered(Rig &rig)
+{
+	Exchange &exchange = rig.start_rpc(Shape::small);
+	const bool has_gss = one_in(2);
+
+	exchange.always_dropped = true;
+	if (has_gss)
+		set_word(exchange.call.bytes = Message(exchange.xid, false, 40).bytes, 24, 6);
+	REQUIRE(wait_for((has_gss ? 2 : 12) * second, [&] { return world.dials.size() == 2; }),
+		"a client is not told that its Reply will never come");
+	expect_cause("call_dropped");
+	exchange.always_dropped = false;
+	rig.finish_within(2 * second, "a Call that is no longer dropped");
+}
+
+// Ganesha and libevpl, which send no private data, break on a request that has been withdrawn.
+void paused_server(Rig &rig)
+{
+	if (world.private_data)
+		return;
+	world.pauses++;
+	rig.xprt->force_disconnect();
+	rig.start_rpc();
+	sleep(1 * second);
+	if (one_in(2))
+		rig.cancel_one();
+	sleep(one_of({2, 11, 40}) * second);
+	world.pauses--;
+	rig.start_rpc();
+	rig.finish_within(2 * second, "the RPCs after a pause of the server");
+	REQUIRE(world.withdrawn_requests == 0, "a request is withdrawn from a paused server");
+}
+
+// All its clients return at once, and each accept takes its firmware commands.
+void busy_after_restart(Rig &rig)
+{
+	on_side(server_side, stop_nfsd);
+	rig.start_rpc();
+	sleep(2 * second);
+	world.pauses++;
+	on_side(server_side, start_nfsd);
+	sleep(skewed(8 * second));
+	world.pauses--;
+	rig.finish_within(1 * second, "the RPCs after a storm");
+	REQUIRE(world.withdrawn_requests == 0, "a request is withdrawn from a busy server");
+}
+
+// Writing dstaddr, xprt_state or del_xprt takes the send lock.
+void admin_during_outage(Rig &rig)
+{
+	const bool is_silent = one_in(2);
+
+	if (is_silent)
+		world.blackouts++;
+	else
+		on_side(server_side, stop_nfsd);
+	rig.xprt->force_disconnect();
+	for (u32 count = 0; count < 3; count++)
+		rig.start_rpc();
+	sleep(1 * second + skewed(30 * second));
+	REQUIRE(wait_for(100 * ms, [&] { return !rig.xprt->locked; }),
+		"an admin cannot have the send lock during an outage");
+	if (is_silent)
+		world.blackouts--;
+	else
+		on_side(server_side, start_nfsd);
+	rig.xprt->force_disconnect();
+	expect_reconnect(rig, 3500 * ms, "a new address");
 }
 
 // The probes of a quiet connection must not keep it, or break it.
@@ -260,12 +356,33 @@ void idle_mount(Rig &rig)
 
 void recovery_drill()
 {
-	const auto drill = one_of(
-		{short_outage, short_outage, long_outage, nobody_listens, vanished_peers,
-		 slow_server, device_comes_back, device_comes_back, removal_during_hanging_connect,
-		 unmount_during_hanging_connect, writeback_without_memory, writeback_without_memory,
-		 cancelled_rpc, cancelled_rpc, full_window, full_window, idle_mount,
-		 unsuitable_device, oversized_rpc});
+	const auto drill = one_of({short_outage,
+				   short_outage,
+				   long_outage,
+				   nobody_listens,
+				   vanished_peers,
+				   slow_server,
+				   device_comes_back,
+				   device_comes_back,
+				   removal_during_hanging_connect,
+				   unmount_during_hanging_connect,
+				   writeback_without_memory,
+				   writeback_without_memory,
+				   cancelled_rpc,
+				   cancelled_rpc,
+				   full_window,
+				   full_window,
+				   idle_mount,
+				   unsuitable_device,
+				   oversized_rpc,
+				   cancelled_during_write,
+				   cancelled_during_write,
+				   break_during_slow_write,
+				   call_is_never_answered,
+				   paused_server,
+				   paused_server,
+				   busy_after_restart,
+				   admin_during_outage});
 	Rig rig;
 
 	rig.start();

@@ -120,8 +120,10 @@ void restart_nfsd(const Shot &shot)
 // cma_netdev_change() tells a listener only if it is bound to a device.
 void move_listener(const Shot &shot)
 {
-	if (world.listener && world.listener->device)
-		deliver(*world.listener, {.type = SHIM_CM_ADDRESS_CHANGE}, shot.hit);
+	on_side(server_side, [&] {
+		if (world.listener && world.listener->device)
+			deliver(*world.listener, {.type = SHIM_CM_ADDRESS_CHANGE}, shot.hit);
+	});
 }
 
 void hold(const Shot &shot, u32 &count)
@@ -151,6 +153,7 @@ void famine(const Shot &shot)
 constexpr Fault faults[] = {
 	{"failed allocation", in(idle) | with_queues, nullptr, u32(Trap::allocation)},
 	{"failed mapping", with_queues, nullptr, u32(Trap::mapping)},
+	{"failed page list of a region", in(established), nullptr, u32(Trap::assignment)},
 	{"failed PD, CQ, QP or MR", with_queues, nullptr, u32(Trap::creation)},
 	{"failed post of a Send", in(established, closing), nullptr, u32(Trap::post_send)},
 	{"failed post of a Receive", with_queues, nullptr, u32(Trap::post_receive)},
@@ -200,7 +203,7 @@ constexpr Fault faults[] = {
 
 constexpr u32 fault_count = std::size(faults);
 // The faults before the lists of events and statuses, which get half of all the picks.
-constexpr u32 distinct_faults = 17;
+constexpr u32 distinct_faults = 18;
 
 struct Plan {
 	const Fault *fault;

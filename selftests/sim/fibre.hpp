@@ -51,7 +51,7 @@ struct Context {
 	const void *work = nullptr; // the work item that it runs
 	u32 atomic = 0;		    // spinlocks held, and other reasons not to sleep
 	u32 interrupts_off = 0;
-	bool no_io = false;
+	bool no_fs = false;
 };
 
 Context &current();

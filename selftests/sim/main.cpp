@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <rpcrdma/shim/svc.h>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -48,12 +49,16 @@ u64 run_seed(u64 seed)
 	const u32 dice = below(100);
 	if (dice < 15)
 		calm_traffic();
-	else if (dice < 22)
+	else if (dice < 25)
 		recovery_drill();
-	else if (dice < 32)
+	else if (dice < 35)
 		bad_client();
-	else if (dice < 42)
+	else if (dice < 45)
 		bad_server();
+	else if (dice < 47)
+		adapter_drill();
+	else if (dice < 49)
+		shortage_drill();
 	else
 		faulty_traffic();
 
@@ -62,6 +67,7 @@ u64 run_seed(u64 seed)
 	close_journal();
 
 	const u64 digest = end_seed();
+	rpcrdma_servers_exit();
 	check_no_mappings_left();
 	check_no_memory_left();
 	return digest;

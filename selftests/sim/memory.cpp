@@ -4,6 +4,7 @@
 
 #include <cstdlib>
 #include <deque>
+#include <map>
 #include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
@@ -22,7 +23,14 @@ u8 *const arena = static_cast<u8 *>(mmap(nullptr, max_pages *stride, PROT_READ |
 page pages[max_pages];
 size_t pages_made;
 std::deque<page *> free_pages;
-size_t allocations;
+
+struct Allocation {
+	size_t size;
+	bool contiguous;
+};
+
+std::map<const u8 *, Allocation> allocations;
+u64 allocated_bytes;
 
 page *page_of(const u8 *address)
 {
@@ -35,6 +43,15 @@ bool allocation_fails()
 {
 	might_sleep("allocating");
 	return springs(Trap::allocation) || this_host().out_of_memory;
+}
+
+void *allocate(Allocation allocation)
+{
+	u8 *memory = static_cast<u8 *>(malloc(allocation.size));
+
+	allocations[memory] = allocation;
+	allocated_bytes += allocation.size;
+	return memset(memory, junk, allocation.size);
 }
 
 u8 *bytes_of(page *page, u32 offset, u32 length)
@@ -142,37 +159,65 @@ void sim::write_xdr(const shim_xdr &buffer, const Bytes &bytes)
 
 void sim::check_no_memory_left()
 {
-	REQUIRE(allocations == 0, "%zu allocations are left", allocations);
+	REQUIRE(allocations.empty(), "%zu allocations are left", allocations.size());
 	REQUIRE(free_pages.size() == pages_made, "%zu pages are left",
 		pages_made - free_pages.size());
 }
 
+bool sim::is_contiguous(const u8 *address)
+{
+	const auto after = allocations.upper_bound(address);
+
+	if (page_of(address) || after == allocations.begin())
+		return true;
+
+	const auto &[start, allocation] = *std::prev(after);
+	return allocation.contiguous || address >= start + allocation.size;
+}
+
+u64 sim::bytes_in_use()
+{
+	return allocated_bytes + u64(pages_made - free_pages.size()) * page_size;
+}
+
 void *shim_alloc(size_t size)
 {
-	if (allocation_fails())
+	return allocation_fails() ? nullptr : allocate({size, false});
+}
+
+// gfp_compaction_allowed()
+void *shim_alloc_contiguous(size_t size, shim_effort effort)
+{
+	if (allocation_fails() ||
+	    (size > page_size && this_host().fragmented && effort != SHIM_PATIENT))
 		return nullptr;
-	allocations++;
-	return memset(malloc(size), junk, size);
+	return allocate({size, true});
 }
 
 void shim_free(void *memory)
 {
 	step();
-	allocations -= memory ? 1 : 0;
+	if (const auto entry = allocations.extract(static_cast<u8 *>(memory)))
+		allocated_bytes -= entry.mapped().size;
 	free(memory);
 }
 
-u32 shim_noio_enter()
+u64 shim_ram_bytes()
 {
-	const bool saved = current().no_io;
+	return this_host().ram;
+}
 
-	current().no_io = true;
+u32 shim_nofs_enter()
+{
+	const bool saved = current().no_fs;
+
+	current().no_fs = true;
 	return saved;
 }
 
-void shim_noio_leave(u32 saved)
+void shim_nofs_leave(u32 saved)
 {
-	current().no_io = saved != 0;
+	current().no_fs = saved != 0;
 }
 
 // The model has no reserves: their absence is the harder case.

@@ -57,6 +57,9 @@ void dma_write(ib_device *device, shim_dma_extent range, const u8 *from);
 void dma_lend(ib_device *device, shim_dma_extent range, shim_direction direction);
 void dma_return(ib_device *device, shim_dma_extent range);
 
+bool is_contiguous(const u8 *address);
+// Of pages, and of what the module has allocated, on all machines.
+u64 bytes_in_use();
 bool slab_is_mapped(const u8 *start, size_t length);
 void check_no_memory_left();
 void check_no_mappings_left();

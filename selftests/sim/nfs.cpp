@@ -174,6 +174,7 @@ Exchange &pick_exchange(Shape shape)
 		add_item(exchange.reply, pick_size(MiB));
 	exchange.wrapped = shape != Shape::small && one_in(5);
 	exchange.to_defer = shape == Shape::any && one_in(10);
+	exchange.cached = exchange.reply.items.empty() && one_in(2);
 	return exchange;
 }
 

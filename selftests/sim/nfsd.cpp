@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // The service: it checks each Call, and lays out its Reply as nfsd might.
+#include <utility>
+
 #include "svc.hpp"
 
 using namespace sim;
@@ -56,6 +58,9 @@ void send_reply(svc_rqst &thread, const Message &reply, bool wrapped)
 	for (const Item &payload : reply.items)
 		without_sleeping(rpcrdma_server_payload, thread.context,
 				 payload.offset - (one_in(8) ? 4 : 0), payload.length);
+	// nfsd4svc_decode_compoundargs() once let a COMPOUND run whose context was deferred.
+	if (one_in(16))
+		rpcrdma_server_payload(nullptr, 0, 0);
 	if (reply.items.empty() && one_in(8))
 		rpcrdma_server_payload(thread.context, reply.size(), between(1, 5000));
 
@@ -79,20 +84,24 @@ void sim::process(svc_rqst &thread)
 	REQUIRE(exchange, "a Call that nobody made");
 	trace("serving %#x", exchange->xid);
 	check_call(thread, *exchange);
-	if (exchange->to_drop) {
-		exchange->to_drop = false;
-		world.silent_loss = true;
+	// nfsd_cache_lookup() drops what is in progress, and answers what has been done.
+	if (std::exchange(exchange->to_drop, false) || exchange->always_dropped ||
+	    exchange->in_progress)
 		return;
-	}
+	if (exchange->cached && exchange->times_run != 0)
+		return send_reply(thread, exchange->reply, exchange->wrapped);
 	if (exchange->to_defer && thread.call.page_length == 0) {
 		exchange->to_defer = false;
 		return defer(thread, *exchange);
 	}
 
+	exchange->in_progress = exchange->cached;
 	if (exchange->wrapped)
 		decrypt(thread.call);
 	sleep(exchange->service_time);
 	wait([] { return world.freezes == 0; });
+	exchange->in_progress = false;
+	exchange->times_run++;
 	if (exchange->wrapped)
 		decrypt(thread.call);
 	check_call(thread, *exchange);

@@ -37,19 +37,21 @@ shim_cm_parameters Peer::make_offer(u8 incoming_reads, u8 outgoing_reads)
 	const auto size = [] { return u8(one_of({0U, below(8), below(8), 255U})); };
 
 	add_word(offer_, format_identifier);
-	offer_.insert(offer_.end(), {u8(one_in(8) ? 2 : 1), u8(below(2)), size(), size()});
+	offer_.insert(offer_.end(),
+		      {u8(!announces || one_in(8) ? 2 : 1), u8(below(2)), size(), size()});
 	return {.private_data = offer_.data(),
 		.private_data_length = offer_size,
 		.incoming_reads = incoming_reads,
 		.outgoing_reads = outgoing_reads,
 		.retries = 6,
-		.not_ready_retries = endless_retries};
+		.not_ready_retries = not_ready_retries};
 }
 
 void Peer::agree()
 {
 	if (!is_offer(offer_) || !is_offer(their_offer_))
 		return;
+	announced = true;
 	send_threshold =
 		(std::min(offer_[send_size_byte], their_offer_[receive_size_byte]) + 1) * KiB;
 	receive_threshold =

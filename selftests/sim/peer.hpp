@@ -37,7 +37,10 @@ public:
 	std::deque<Frame> inbox;
 	u32 send_threshold = KiB;
 	u32 receive_threshold = KiB;
+	bool announces = true; // its sizes, by RFC 8797
+	bool announced = false;
 	bool remote_invalidation = false;
+	u8 not_ready_retries = one_of<u8>({endless_retries, 3}); // that it allows the module
 	bool deaf = false;
 	bool lied = false; // about its memory, so the module may reach for what is not there
 

@@ -57,6 +57,8 @@ void reclaim(ib_qp &qp, WorkQueue &queue, u64 end)
 	for (; queue.reclaimed < end; queue.reclaimed++) {
 		for (const shim_dma_extent &extent : queue.entries.front().lent)
 			dma_return(device_of(qp), extent);
+		if (queue.entries.front().request.opcode == SHIM_OP_REGISTER)
+			forget_registration(*qp.pd, queue.entries.front().request);
 		queue.entries.pop_front();
 	}
 }
@@ -90,6 +92,8 @@ void enqueue(ib_qp &qp, WorkQueue &queue, const shim_send_wr &request, shim_dire
 	entry.number = queue.posted() - 1;
 	entry.sges.assign(request.sges, request.sges + request.sge_count);
 	for (const shim_sge &sge : entry.sges) {
+		if (sge.length == 0 && device_of(qp)->profile.needs_sge_for_empty_write)
+			continue;
 		REQUIRE(sge.length != 0, "an empty SGE, which mlx5 takes for 2 GiB");
 		// On iWARP the response to a Read is a remote write: rdma_rw_io_needs_mr().
 		if (request.opcode == SHIM_OP_READ && is_iwarp(qp))
@@ -241,6 +245,7 @@ void flush_some(ib_qp &qp)
 
 void run_hardware(ib_qp &qp)
 {
+	const bool flushes_late = !device_of(qp)->profile.flushes_nothing_late;
 	WorkQueue &sends = qp.sends;
 	const auto has_work = [&] {
 		return sends.completed != sends.posted() ||
@@ -265,7 +270,7 @@ void run_hardware(ib_qp &qp)
 				   [&] { return qp.broken || can_execute(qp); });
 		step();
 	}
-	for (;;) {
+	while (flushes_late) {
 		wait([&] { return qp.destroyed || has_work(); });
 		if (qp.destroyed)
 			return;
@@ -313,6 +318,39 @@ Ack receive_send(ib_qp &qp, const Packet &packet)
 	return Ack::done;
 }
 
+// The key has been checked already.
+Ack receive_write(ib_qp &qp, const Extents &extents, const Packet &packet)
+{
+	if (device_of(qp)->profile.writes_outlive_keys) {
+		sleep(skewed(200 * us));
+		if (qp.destroyed)
+			return Ack::silence;
+	}
+	scatter(qp, extents, packet.bytes);
+	return Ack::done;
+}
+
+// In the error state a driver builds no request.
+void check_quirks(const ib_qp &qp, const shim_send_wr &request)
+{
+	constexpr u64 reserved_id = 0x46454e43;
+	const Profile &profile = device_of(qp)->profile;
+	const bool is_write = request.opcode == SHIM_OP_WRITE;
+	const bool is_empty = request.sge_count == 0;
+
+	REQUIRE(!profile.reads_first_sge_if_any || !is_write || !is_empty || !request.sges,
+		"an empty Write points to an SGE, which the driver sends");
+	REQUIRE(!profile.reads_first_sge_always || !is_empty ||
+			(request.opcode != SHIM_OP_READ && !(is_write && request.next)),
+		"the driver reads an SGE that is not there");
+	REQUIRE(!profile.needs_sge_for_empty_write || !is_write || !is_empty || qp.broken,
+		"a Write without an SGE, which the adapter refuses");
+	REQUIRE(!profile.reserves_an_id || request.id > reserved_id,
+		"the ids count up to one whose completion the driver swallows");
+	REQUIRE(!profile.refuses_invalidation || request.opcode != SHIM_OP_INVALIDATE,
+		"an invalidation, which the driver refuses");
+}
+
 bool post_fails(ib_qp &qp, Trap trap)
 {
 	REQUIRE(!qp.destroyed, "a post to a destroyed queue pair");
@@ -332,7 +370,7 @@ Ack ib_qp::receive(Packet &packet)
 	if (packet.opcode != SHIM_OP_READ && packet.opcode != SHIM_OP_WRITE)
 		return receive_send(*this, packet);
 	if (packet.bytes.empty()) // rxe's check_rkey()
-		return Ack::done;
+		return pd->device->profile.refuses_empty_writes ? Ack::refused : Ack::done;
 
 	const bool is_read = packet.opcode == SHIM_OP_READ;
 	const auto extents =
@@ -340,10 +378,9 @@ Ack ib_qp::receive(Packet &packet)
 			  is_read ? SHIM_ACCESS_REMOTE_READ : SHIM_ACCESS_REMOTE_WRITE);
 	if (!extents || (is_read && id->parameters.incoming_reads == 0))
 		return refuse(*this, packet);
-	if (is_read)
-		gather(*this, *extents, packet.bytes);
-	else
-		scatter(*this, *extents, packet.bytes);
+	if (!is_read)
+		return receive_write(*this, *extents, packet);
+	gather(*this, *extents, packet.bytes);
 	return Ack::done;
 }
 
@@ -418,6 +455,7 @@ int shim_qp_post_send(ib_qp *qp, const shim_send_wr *first)
 				request->sge_count <= device_of(*qp)->profile.limits.max_read_sges,
 			"too many SGEs for a Read");
 		REQUIRE(!is_read || qp->id->parameters.outgoing_reads != 0, "no Reads were agreed");
+		check_quirks(*qp, *request);
 		if (request->opcode == SHIM_OP_REGISTER)
 			prepare_registration(*qp->pd, *request);
 		enqueue(*qp, qp->sends, *request, is_read ? SHIM_FROM_DEVICE : SHIM_TO_DEVICE);

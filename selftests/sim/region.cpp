@@ -18,6 +18,8 @@ struct ib_mr {
 	shim_region announced{}; // what the device has been told
 	u32 access = 0;
 	bool holds_loans = false;
+	u32 page_size = 0;
+	u32 registrations_queued = 0;
 };
 
 namespace {
@@ -45,6 +47,7 @@ void return_loans(ib_mr &region)
 // ib_sg_to_pages(): a page list ends at a gap, and one that fills up gives back its last page.
 bool add_pages(ib_mr &region, shim_dma_extent extent, u32 &pages)
 {
+	const u32 page_size = region.page_size;
 	const u32 offset = extent.address % page_size;
 	const u32 needed = (offset + extent.length + page_size - 1) / page_size;
 	const u32 room = region.max_pages - pages;
@@ -97,10 +100,11 @@ void sim::prepare_registration(ib_pd &pd, const shim_send_wr &request)
 
 	REQUIRE(region.pd == &pd, "registration of a destroyed or foreign region");
 	REQUIRE(region.stage == ib_mr::free, "registration of a region that is not free");
+	REQUIRE(!region.extents.empty(), "registration of a region whose page list is stale");
 	REQUIRE(request.region.key == region.next.remote_key, "registration under another key");
 	REQUIRE(request.region.key != region.announced.remote_key, "a key is used twice in a row");
 	REQUIRE(region.with_gaps ||
-			(region.next.address - region.extents[0].address) % page_size == 0,
+			(region.next.address - region.extents[0].address) % region.page_size == 0,
 		"a region's address has lost its offset into the first page");
 	REQUIRE(!(access & SHIM_ACCESS_REMOTE_WRITE) || (access & SHIM_ACCESS_LOCAL_WRITE),
 		"remote write access needs local write access"); // ib_check_mr_access()
@@ -108,6 +112,7 @@ void sim::prepare_registration(ib_pd &pd, const shim_send_wr &request)
 		dma_lend(pd.device, extent,
 			 access & SHIM_ACCESS_LOCAL_WRITE ? SHIM_FROM_DEVICE : SHIM_TO_DEVICE);
 	region.holds_loans = true;
+	region.registrations_queued++;
 	region.stage = ib_mr::registering;
 	region.announced = region.next;
 	region.access = access;
@@ -116,6 +121,13 @@ void sim::prepare_registration(ib_pd &pd, const shim_send_wr &request)
 void sim::register_region(const shim_send_wr &request)
 {
 	request.region.mr->stage = ib_mr::valid;
+}
+
+// By its key, since the region may be gone on a device that does not mind.
+void sim::forget_registration(ib_pd &pd, const shim_send_wr &request)
+{
+	if (ib_mr *region = pd.regions.at((request.region.key >> key_byte_bits) - 1))
+		region->registrations_queued--;
 }
 
 // rxe_invalidate_mr() and siw_invalidate_stag() accept a key that is already invalid.
@@ -160,23 +172,40 @@ void shim_mr_destroy(ib_mr *mr)
 {
 	might_sleep();
 	REQUIRE(!mr->holds_loans, "a region is destroyed while the device may use it");
+	REQUIRE(mr->registrations_queued == 0 ||
+			!mr->pd->device->profile.keeps_regions_until_polled,
+		"a region is destroyed while the Send Queue points to it");
 	mr->pd->regions[(mr->next.remote_key >> key_byte_bits) - 1] = nullptr;
 	mr->pd->users--;
 	delete mr;
 }
 
 // With gaps, each entry takes one descriptor: mlx5_ib_sg_to_klms().
-int shim_mr_assign(ib_mr *mr, scatterlist *table, u32 first, u32 count, u32 offset)
+int shim_mr_assign(ib_mr *mr, scatterlist *table, u32 first, u32 count,
+		   shim_dma_extent part_of_first, u32 region_page_size)
 {
+	const Profile &profile = mr->pd->device->profile;
+	const shim_dma_extent whole = shim_dma_sg_extent(table, first);
 	u32 pages = 0;
+	u32 taken = 0;
 
 	step();
 	REQUIRE(mr->stage == ib_mr::free, "a region is reused before it is known to be invalid");
-	REQUIRE(count != 0 && offset < table[first].extent.length, "a region of nothing");
+	REQUIRE(count != 0 && part_of_first.length != 0, "a region of nothing");
+	REQUIRE(part_of_first.address >= whole.address &&
+			part_of_first.address + part_of_first.length <=
+				whole.address + whole.length,
+		"a region begins outside of its first entry");
+	REQUIRE(profile.limits.region_page_sizes & region_page_size,
+		"a page size that the device takes for another");
+	mr->page_size = region_page_size;
 	mr->extents.clear();
-	for (u32 entry = first; entry < first + count; entry++, offset = 0) {
-		const shim_dma_extent whole = shim_dma_sg_extent(table, entry);
-		const shim_dma_extent extent = {whole.address + offset, whole.length - offset};
+	// The length stays what it was.
+	if (springs(Trap::assignment))
+		return profile.assigns_nothing_on_failure ? 0 : -ENOMEM;
+	for (; taken < count; taken++) {
+		const shim_dma_extent extent =
+			taken == 0 ? part_of_first : shim_dma_sg_extent(table, first + taken);
 
 		if (mr->with_gaps && mr->extents.size() < mr->max_pages)
 			mr->extents.push_back(extent);
@@ -187,7 +216,7 @@ int shim_mr_assign(ib_mr *mr, scatterlist *table, u32 first, u32 count, u32 offs
 	mr->next.length = 0;
 	for (const shim_dma_extent &extent : mr->extents)
 		mr->next.length += extent.length;
-	return 0;
+	return int(taken);
 }
 
 void shim_mr_describe(const ib_mr *mr, shim_region *region)

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <rpcrdma/shim/report.h>
 #include <rpcrdma/shim/trace.h>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -17,6 +18,7 @@ struct seq_file {
 	bool has_pairs = true;
 	bool with_keys = false;
 	u32 lines = 0;
+	std::string text;
 };
 
 namespace {
@@ -50,6 +52,20 @@ void sim::open_journal()
 	reading = one_in(4);
 	if (reading)
 		spawn("reader", scripted_side, read_now_and_then);
+}
+
+void sim::expect_cause(const char *name)
+{
+	const std::string field = std::string(" cause=") + name + " ";
+
+	for (const Time start = now();; sleep(10 * ms)) {
+		seq_file events;
+
+		rpcrdma_show_events(journal, &events, false);
+		if (events.text.find(field) != events.text.npos)
+			return;
+		REQUIRE(now() - start < 1 * second, "no event has the cause %s", name);
+	}
 }
 
 void sim::close_journal()
@@ -99,6 +115,7 @@ void shim_file_write_line(seq_file *file, const char *line)
 	std::string_view rest = line;
 
 	file->lines++;
+	file->text += line;
 	REQUIRE(file->with_keys || rest.find("_key=") == rest.npos, "a key for all to see: %s",
 		line);
 	while (file->has_pairs && !rest.empty()) {

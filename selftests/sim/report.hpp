@@ -5,6 +5,8 @@
 namespace sim {
 
 void open_journal();
+// Fails unless an event gives this cause, by its name, within a second.
+void expect_cause(const char *name);
 // Fails unless every record has been closed.
 void close_journal();
 

@@ -32,6 +32,13 @@ void vary_settings()
 	vary(settings.traffic_class, 255);
 }
 
+void load_server(u64 ram)
+{
+	world.hosts[server_side].ram = ram;
+	on_side(server_side,
+		[] { REQUIRE(rpcrdma_servers_init() == 0, "the module does not load"); });
+}
+
 void configure_world()
 {
 	const shim_settings &settings = rpcrdma_settings;
@@ -42,8 +49,11 @@ void configure_world()
 	vary_settings();
 	for (const Side side : {client_side, server_side, scripted_side}) {
 		world.hosts[side].profile = pick_profile(side, iwarp);
+		world.hosts[side].control_slots = one_of({1U, 2U, ~0U, ~0U});
 		plug_device(side);
 	}
+	// A small budget makes WRITEs wait for pages, and this one still affords every Receive.
+	load_server(u64(one_in(4) && settings.server_credits.value <= 8 ? 24 : 4096) * MiB);
 	trace("%s with %u slots, sends %u, receives %u; %s with %u credits of %u; private data %d",
 	      world.hosts[client_side].profile.name, settings.client_slots.value,
 	      settings.client_send_size.value, settings.client_receive_size.value,
@@ -62,6 +72,13 @@ void Rig::start(bool with_nfsd)
 	if (with_nfsd)
 		on_side(server_side, start_nfsd);
 	on_side(client_side, [this] { mount(); });
+}
+
+void Rig::swap_device(Side side, const Profile &profile)
+{
+	on_side(side, [side] { unplug_device(side); });
+	world.hosts[side].profile = profile;
+	plug_device(side);
 }
 
 Rig::~Rig()
@@ -138,8 +155,8 @@ void faulty_traffic()
 
 	rig.soft = one_in(8);
 	rig.lossy = one_in(16);
-	if (rig.lossy || one_in(16)) {
-		world.silent_loss = true; // or nfsd is just too slow
+	if (one_in(8)) {
+		world.silent_loss = true; // nfsd may be too slow
 		rig.timeout = between(1, 10) * second;
 	}
 	plan_faults(rig, one_of({1, 1, 2, 3, 6}), rpcs);

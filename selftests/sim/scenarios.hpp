@@ -7,6 +7,8 @@
 namespace sim {
 
 void configure_world();
+// Gives the server this much RAM, and loads its part of the module.
+void load_server(u64 ram);
 
 // A server and a mount of it, for as long as this lives.
 class Rig : public Mount {
@@ -21,6 +23,8 @@ public:
 	void warm_up();
 
 	void start(bool with_nfsd = true);
+	// Gives one machine another device, and waits until the old one has gone.
+	static void swap_device(Side side, const Profile &profile);
 
 private:
 	bool has_nfsd_ = false;
@@ -29,6 +33,8 @@ private:
 void calm_traffic();
 void faulty_traffic();
 void recovery_drill();
+void adapter_drill();
+void shortage_drill();
 void bad_client();
 void bad_server();
 

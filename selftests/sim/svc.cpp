@@ -2,12 +2,16 @@
 // shim/svc.h, after net/sunrpc/svc_xprt.c.
 #include "svc.hpp"
 
+#include <algorithm>
+
 #include "device.hpp"
 #include "rpc.hpp"
 
 using namespace sim;
 
 namespace {
+
+constexpr long max_untrusted = 64;
 
 svc_serv *nfsd;
 
@@ -43,6 +47,22 @@ void delete_transport(svc_xprt &xprt)
 	xprt.put();
 }
 
+// svc_check_conn_limits()
+void limit_connections(svc_serv &service)
+{
+	const auto is_untrusted = [](const svc_xprt *xprt) {
+		return !xprt->is_listener && !xprt->trusted;
+	};
+
+	if (std::ranges::count_if(service.transports, is_untrusted) <= max_untrusted)
+		return;
+
+	svc_xprt &oldest = **std::ranges::find_if(service.transports, is_untrusted);
+	world.evictions++;
+	oldest.to_close = true;
+	oldest.enqueue();
+}
+
 // svc_handle_xprt() and svc_xprt_release()
 void handle(svc_xprt &xprt)
 {
@@ -53,6 +73,7 @@ void handle(svc_xprt &xprt)
 	if (xprt.to_close) {
 		delete_transport(xprt);
 	} else if (xprt.is_listener) {
+		limit_connections(*xprt.service);
 		if (svc_xprt *accepted = rpcrdma_listener_accept(xprt.owner)) {
 			xprt.service->transports.push_back(accepted);
 			accepted->received();
@@ -137,6 +158,11 @@ void svc_xprt::put()
 
 void sim::start_nfsd()
 {
+	start_nfsd_threads(one_of({1, 2, 4, 8}));
+}
+
+void sim::start_nfsd_threads(u32 threads)
+{
 	const shim_address address = server_address(one_in(2));
 	svc_serv &service = keep<svc_serv>();
 	svc_xprt *listener = nullptr;
@@ -147,7 +173,7 @@ void sim::start_nfsd()
 	}
 	service.transports.push_back(listener);
 	listener->received();
-	service.threads = one_of({1, 2, 4, 8});
+	service.threads = threads;
 	for (u32 count = service.threads; count != 0; count--)
 		spawn("nfsd", server_side, [&service] { run_thread(service); });
 	nfsd = &service;
@@ -253,6 +279,12 @@ void shim_svc_signal_close(svc_xprt *xprt)
 {
 	enter(xprt).to_close = true;
 	enter(xprt).enqueue();
+}
+
+void shim_svc_vouch_for_peer(svc_xprt *xprt)
+{
+	REQUIRE(!enter(xprt).dead, "nfsd's count of connections is lowered twice");
+	xprt->trusted = true;
 }
 
 void shim_svc_received(svc_xprt *xprt)

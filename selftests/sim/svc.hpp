@@ -31,6 +31,7 @@ struct svc_xprt {
 	bool has_connection = false;
 	bool has_data = false;
 	bool to_close = false;
+	bool trusted = false; // XPT_PEER_VALID
 	bool dead = false;
 	bool freed = false;
 };
@@ -49,6 +50,7 @@ inline constexpr u32 max_message = 1 * MiB + page_size; // sv_max_mesg
 
 // Starts the threads and the listener, trying again while memory is short.
 void start_nfsd();
+void start_nfsd_threads(u32 threads);
 // rpc.nfsd 0
 void stop_nfsd();
 // The newest connection that nfsd knows, if there is one.

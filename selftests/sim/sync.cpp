@@ -11,12 +11,14 @@ namespace {
 // One queueing of a work item. It lives apart from the item, which its function may free.
 struct Run {
 	u64 item = 0;
+	shim_workqueue queue{};
 	bool hurried = false;
 	bool cancelled = false;
 };
 
 std::vector<u64> running_items;
 u64 items_made;
+u32 control_items_running[side_count];
 
 bool is_running(u64 item)
 {
@@ -59,19 +61,35 @@ void acquire(spinlock *lock)
 	current().atomic++;
 }
 
+// node_activate_pending_pwq() starts the items that wait for a slot in any order.
+bool has_worker(shim_workqueue queue, Side side)
+{
+	const Host &host = world.hosts[side];
+
+	return queue != SHIM_WQ_CONTROL ||
+	       (!host.lacks_threads && control_items_running[side] < host.control_slots);
+}
+
 // process_one_work(): an item stops being pending before it runs, and never runs twice at once.
 void run_work(delayed_work *work, Run &run, Time due)
 {
+	const Side side = current().side;
+	const u32 slots = run.queue == SHIM_WQ_CONTROL ? 1 : 0;
+
 	wait_until(due, [&] { return run.cancelled || run.hurried; });
-	wait([&] { return run.cancelled || !is_running(run.item); });
+	wait([&] {
+		return run.cancelled || (!is_running(run.item) && has_worker(run.queue, side));
+	});
 	if (run.cancelled)
 		return;
 	work->pending = nullptr;
 	work->dequeues++;
 	current().work = work;
 	running_items.push_back(run.item);
+	control_items_running[side] += slots;
 	step();
 	work->function(reinterpret_cast<work_struct *>(work));
+	control_items_running[side] -= slots;
 	std::erase(running_items, run.item);
 }
 
@@ -162,13 +180,13 @@ void shim_work_init(delayed_work *work, void (*run)(work_struct *), const char *
 	*work = {.function = run, .name = name, .serial = ++items_made};
 }
 
-void shim_work_queue(delayed_work *work, shim_workqueue, u32 delay_ms)
+void shim_work_queue(delayed_work *work, shim_workqueue queue, u32 delay_ms)
 {
 	step();
 	if (work->pending || work->cancellers != 0)
 		return;
 
-	Run *run = work->pending = new Run{work->serial};
+	Run *run = work->pending = new Run{work->serial, queue};
 	spawn(work->name, current().side, [work, run, due = now() + delay_ms * ms] {
 		run_work(work, *run, due);
 		delete run;

@@ -52,6 +52,10 @@ struct Exchange {
 	Time service_time = 0;
 	bool to_drop = false;
 	bool to_defer = false;
+	bool always_dropped = false;
+	bool cached = false; // by the reply cache, which drops a resend while this is in progress
+	bool in_progress = false;
+	u32 times_run = 0;
 
 	bool garbled = false;  // a scripted peer has spoilt its bytes
 	bool refused = false;  // with RDMA_ERROR, so it must not come again

@@ -18,6 +18,7 @@ enum class Errno : int {
 	no_memory = -LAYOUT_ENOMEM,
 	no_slot = -LAYOUT_EBADSLT,
 	not_connected = -LAYOUT_ENOTCONN,
+	not_supported = -LAYOUT_EOPNOTSUPP,
 	protocol = -LAYOUT_EPROTO,
 	refused = -LAYOUT_ECONNREFUSED,
 	timed_out = -LAYOUT_ETIMEDOUT,

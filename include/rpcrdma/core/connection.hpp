@@ -123,12 +123,15 @@ private:
 	// An RDMA Write of no bytes, which the peer's device acknowledges by itself.
 	class Probe final : public Operation {
 	public:
-		Probe() { awaited_ = true; }
+		explicit Probe(const Device &device) : device_(device) { awaited_ = true; }
 
 		bool emit(Batch &batch) override;
 		void retire(Outcome) override { in_flight.exchange(0); }
 
 		Atomic in_flight;
+
+	private:
+		const Device &device_;
 	};
 
 	void print_status(Line &line) override;
@@ -176,7 +179,7 @@ private:
 	Pool<MemoryRegion> regions_;
 	SendQueue sends_{pair_, lifecycle_};
 	ReceiveQueue receives_{pair_, buffers_, lifecycle_};
-	Probe probe_;
+	Probe probe_{device_};
 
 	// Fixed before the gate opens.
 	Terms terms_{};
@@ -187,6 +190,7 @@ private:
 	QueuePlan queues_;
 	Agreement agreement_;
 	bool carries_swap_ = false;
+	bool probes_refused_ = false;
 
 	// The poll's, and then the drain's.
 	static constexpr u32 reap_batch = 16;

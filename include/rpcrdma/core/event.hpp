@@ -30,6 +30,8 @@ struct Evidence {
 	u32 status = 0;
 	u32 vendor_error = 0;
 	u32 flushed = 0;
+
+	bool shows_refused_probe() const;
 };
 
 // From a failure until the next connection.

@@ -36,6 +36,7 @@ public:
 	void add_unless_recent(const Event &event);
 	// A server knows only from here that a new connection takes the place of a failed one.
 	std::optional<Outage> outage_of(const Identity &who);
+	bool has_refused_a_probe(const Identity &who);
 
 	void show_records(seq_file *file);
 	void show_events(seq_file *file, bool with_keys);

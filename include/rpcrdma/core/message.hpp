@@ -22,7 +22,7 @@ public:
 	// With fewer, all could be waiting for a completion that none has asked for.
 	static constexpr u32 pool_reserve = SendQueue::signal_interval + 1;
 
-	Result<> init(const Recipe &recipe);
+	Result<> init(const Recipe &recipe, shim_effort effort);
 	static u32 extra_memory(const Recipe &recipe) { return recipe.size; }
 
 	// Starts the message afresh.

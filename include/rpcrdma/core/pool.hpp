@@ -18,8 +18,8 @@ struct PoolUsage {
 // and guarantees progress when nothing can be allocated.
 //
 // T is a ListNode with init(const T::Recipe &), with destroy() if ending it sleeps, and with
-// a static extra_memory(recipe) if it owns any. Any method may allocate or free, so none may be
-// called under a spinlock.
+// a static extra_memory(recipe) if it owns any. If that must be contiguous, init() takes the effort
+// too. Any method may allocate or free, so none may be called under a spinlock.
 template <class T>
 class Pool {
 public:
@@ -38,7 +38,7 @@ public:
 		});
 		for (u32 made = 0; made < reserve; made++) {
 			stock_.with([](Stock &stock) { stock.in_use++; });
-			put(*TRY(grow()));
+			put(*TRY(grow(SHIM_PATIENT)));
 		}
 		return Done{};
 	}
@@ -51,7 +51,7 @@ public:
 	}
 
 	// Fails with no_memory, whatever the device may have said: the shortage can pass.
-	Result<T *> take()
+	Result<T *> take(shim_effort effort = SHIM_QUICK)
 	{
 		const Result<T *> found = stock_.with([](Stock &stock) -> Result<T *> {
 			if (stock.in_use >= stock.limit)
@@ -61,7 +61,7 @@ public:
 		});
 		if (found && *found)
 			return found;
-		return found ? grow() : found;
+		return found ? grow(effort) : found;
 	}
 
 	void put(T &item)
@@ -138,9 +138,14 @@ private:
 	}
 
 	// The new object already counts as in use.
-	Result<T *> grow()
+	Result<T *> grow(shim_effort effort)
 	{
-		const Result<T *> made = make_initialised<T>(recipe_);
+		const Result<T *> made = [&] {
+			if constexpr (requires(T &item) { item.init(recipe_, effort); })
+				return make_initialised<T>(recipe_, effort);
+			else
+				return make_initialised<T>(recipe_);
+		}();
 
 		stock_.with([&](Stock &stock) {
 			if (made)

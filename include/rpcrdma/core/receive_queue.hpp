@@ -77,7 +77,7 @@ public:
 
 	// Sees to it that count buffers are always either posted or held. Returns the number for
 	// which that holds, which is lower if memory is short. Sleeps; for the workers only.
-	u32 provide(u32 count);
+	u32 provide(u32 count, shim_effort effort);
 
 	// The role holds the buffer from complete() until recycle(). The first sleeps.
 	Receive &complete(const Completion &completion);
@@ -106,7 +106,7 @@ private:
 		bool stopped = true;
 	};
 
-	u32 add_buffers(u32 count);
+	u32 add_buffers(u32 count, shim_effort effort);
 	void post_idle(Books &books);
 
 	QueuePair &pair_;

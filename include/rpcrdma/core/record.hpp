@@ -40,6 +40,9 @@ public:
 	// A flood of these costs an atomic operation each.
 	void on_rpc_failed(Cause cause, Xid xid);
 
+	// An adapter may not take an empty Write. Each further probe would cost the connection.
+	bool peer_has_refused_a_probe();
+
 	// Needs the JournalLock.
 	void print(Line &line);
 

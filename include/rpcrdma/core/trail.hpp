@@ -16,11 +16,14 @@ struct PostedRequest {
 	u32 key = 0;
 
 	static PostedRequest of(const SendRequest &request, Xid xid);
+	bool is_probe() const { return opcode == SHIM_OP_WRITE && length == 0; }
 	const char *operation() const;
 };
 
 class Trail {
 public:
+	// bnxt_re keeps a 32-bit id for itself, and reports no completion for it.
+	static constexpr u64 first_id = 1ULL << 32;
 	static constexpr u32 excerpt_size = 5;
 	// Newest first.
 	using Excerpt = BoundedVector<PostedRequest, excerpt_size>;

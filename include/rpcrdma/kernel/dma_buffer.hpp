@@ -37,7 +37,8 @@ public:
 	~DmaBuffer();
 
 	// Sleeps. The registry must outlive the buffer.
-	Result<> init(DmaRegistry &registry, u32 size, shim_direction direction);
+	Result<> init(DmaRegistry &registry, u32 size, shim_direction direction,
+		      shim_effort effort = SHIM_QUICK);
 
 	Bytes bytes() const { return memory_.span(); }
 

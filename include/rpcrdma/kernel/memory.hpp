@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// Owners of kernel memory. Allocation may sleep and may fail; it never starts I/O.
+// Owners of kernel memory. Allocation may sleep and may fail; it never enters a file system.
 #pragma once
 
 #include <new>
@@ -55,22 +55,19 @@ Result<T *> make_initialised(Arguments &&...arguments)
 	return initialised.error();
 }
 
-// Physically contiguous and uninitialised.
+// Uninitialised.
 template <class T>
 class Array : Pinned {
 public:
 	~Array() { free_leaked(elements_.data()); }
 
-	// Keeps the old elements if it fails, and drops them if it succeeds.
-	Result<> allocate(u32 count)
-	{
-		T *memory = static_cast<T *>(shim_alloc(count * sizeof(T[1])));
+	// Both keep the old elements if they fail, and drop them if they succeed. A device, and
+	// GSS, need memory that is physically contiguous.
+	Result<> allocate(u32 count) { return adopt(shim_alloc(count * sizeof(T[1])), count); }
 
-		if (!memory)
-			return Errno::no_memory;
-		free_leaked(elements_.data());
-		elements_ = {memory, count};
-		return Done{};
+	Result<> allocate_contiguous(u32 count, shim_effort effort)
+	{
+		return adopt(shim_alloc_contiguous(count * sizeof(T[1]), effort), count);
 	}
 
 	Span<T> span() const { return elements_; }
@@ -80,6 +77,15 @@ public:
 	static void free_leaked(T *memory) { shim_free(static_cast<void *>(memory)); }
 
 private:
+	Result<> adopt(void *memory, u32 count)
+	{
+		if (!memory)
+			return Errno::no_memory;
+		free_leaked(elements_.data());
+		elements_ = {static_cast<T *>(memory), count};
+		return Done{};
+	}
+
 	Span<T> elements_;
 };
 
@@ -93,13 +99,13 @@ private:
 	alignas(u64) u8 storage_[max(size, 1U)]{};
 };
 
-// While it lives, the kernel's own allocations in this thread start no I/O.
-class NoIoScope : Pinned {
+// While it lives, the kernel's own allocations in this thread enter no file system.
+class NoFsScope : Pinned {
 public:
-	~NoIoScope() { shim_noio_leave(saved_); }
+	~NoFsScope() { shim_nofs_leave(saved_); }
 
 private:
-	u32 saved_ = shim_noio_enter();
+	u32 saved_ = shim_nofs_enter();
 };
 
 // While it lives, this thread may allocate from the emergency reserves.

@@ -18,6 +18,7 @@ public:
 	struct Recipe {
 		const Device *device;
 		u32 pages;
+		u32 page_size = rpcrdma::page_size;
 	};
 
 	// Both sleep.
@@ -44,6 +45,8 @@ private:
 	shim_region region_{};
 	Access access_ = Access::remote_read;
 	u32 pages_ = 0;
+	u32 page_size_ = 0;
+	bool with_gaps_ = false;
 	bool exposed_ = false;
 };
 

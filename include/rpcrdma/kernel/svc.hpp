@@ -28,6 +28,7 @@ public:
 	void signal_data() { shim_svc_signal_data(raw_); }
 	void clear_data() { shim_svc_clear_data(raw_); }
 	void signal_close() { shim_svc_signal_close(raw_); }
+	void vouch_for_peer() { shim_svc_vouch_for_peer(raw_); }
 	void received() { shim_svc_received(raw_); }
 
 private:

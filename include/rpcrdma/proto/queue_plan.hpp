@@ -3,6 +3,7 @@
 #pragma once
 
 #include <rpcrdma/base/result.hpp>
+#include <rpcrdma/layout.h>
 #include <rpcrdma/shim/verbs.h>
 
 namespace rpcrdma {
@@ -38,8 +39,11 @@ Result<QueuePlan> shrink_queues(QueuePlan plan, const QueueNeeds &needs);
 struct RegionPlan {
 	u32 pages = 0;		// that one memory region holds
 	u32 regions_needed = 0; // at most, for the longest run of pages
+	u32 page_size = 0;	// of the region's pages, which can be smaller than the host's
 };
 
-Result<RegionPlan> plan_regions(const DeviceLimits &device, u32 longest_run_pages);
+// The run is counted in the host's pages.
+Result<RegionPlan> plan_regions(const DeviceLimits &device, u32 longest_run_pages,
+				u32 host_page_size = LAYOUT_PAGE_SIZE);
 
 } // namespace rpcrdma

@@ -7,20 +7,25 @@
 
 struct scatterlist;
 
+/* No allocation enters a file system or calls the OOM killer: NFS writeback may be waiting for it. */
+enum shim_effort {
+	SHIM_QUICK,	/* starts no I/O, and gives up after one round of reclaim */
+	SHIM_PATIENT,	/* compacts memory too, and goes on while that helps */
+};
+
 #ifdef __cplusplus
 extern "C" {
 #endif
 
-/*
- * Physically contiguous memory. May sleep, but never starts I/O or calls the OOM killer,
- * since NFS writeback may be what is waiting for it.
- */
+/* Both sleep. The first is quick, and needs no adjacent pages. */
 void *shim_alloc(size_t size);
+void *shim_alloc_contiguous(size_t size, enum shim_effort effort);
 void shim_free(void *memory);
+u64 shim_ram_bytes(void);
 
 /* Brackets kernel calls that allocate with GFP_KERNEL. */
-u32 shim_noio_enter(void);
-void shim_noio_leave(u32 saved);
+u32 shim_nofs_enter(void);
+void shim_nofs_leave(u32 saved);
 
 /* Brackets work that swapping waits for, and that may therefore use the emergency reserves. */
 u32 shim_reserves_enter(void);
@@ -32,7 +37,7 @@ u8 *shim_page_address(struct page *page); /* not for highmem pages */
 void shim_page_read(struct page *page, u32 offset, u8 *to, u32 length);
 void shim_page_write(struct page *page, u32 offset, const u8 *from, u32 length);
 
-struct scatterlist *shim_sg_alloc(u32 entries); /* sleeps, and so may its shim_free() */
+struct scatterlist *shim_sg_alloc(u32 entries); /* sleeps as shim_alloc() does */
 void shim_sg_set_page(struct scatterlist *table, u32 entry, struct page *page, u32 offset,
 		      u32 length);
 void shim_sg_set_buffer(struct scatterlist *table, u32 entry, const u8 *buffer, u32 length);

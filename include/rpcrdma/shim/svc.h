@@ -35,6 +35,8 @@ void shim_svc_signal_data(struct svc_xprt *xprt);
 void shim_svc_clear_data(struct svc_xprt *xprt);
 void shim_svc_signal_close(struct svc_xprt *xprt);
 
+/* Exempts a connection from nfsd's limit on those that it does not trust yet. */
+void shim_svc_vouch_for_peer(struct svc_xprt *xprt);
 /* Lets another thread serve the transport. */
 void shim_svc_received(struct svc_xprt *xprt);
 /* Takes pages from a thread that returns without a Call; it allocates new ones. */
@@ -44,6 +46,10 @@ void shim_svc_take_pages(struct svc_rqst *thread, struct page **pages, u32 count
  * svc_fill_write_vector() and others expect all that follows the head to be in the pages.
  */
 void shim_svc_set_call(struct svc_rqst *thread, const struct shim_xdr *call, void *context);
+
+/* When the module is loaded and unloaded. Both sleep. */
+int rpcrdma_servers_init(void);
+void rpcrdma_servers_exit(void);
 
 /*
  * All but rpcrdma_server_payload() may sleep. Create runs under nfsd_mutex; accept, receive
@@ -57,6 +63,7 @@ void rpcrdma_listener_release(void *listener);
 
 /* Returns the length of the Call, or 0 if there is none. */
 u32 rpcrdma_server_receive(void *server, struct svc_rqst *thread);
+/* There is no context if older kernels have deferred a COMPOUND, and run it all the same. */
 void rpcrdma_server_payload(void *context, u32 offset, u32 length);
 /* Ends the context. A wrapped Reply has passed through GSS integrity or privacy. */
 int rpcrdma_server_reply(void *server, void *context, const struct shim_xdr *reply, bool wrapped);

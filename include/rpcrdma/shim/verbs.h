@@ -26,6 +26,15 @@ enum shim_direction {
 	SHIM_FROM_DEVICE = 2,
 };
 
+/* Mirrors enum rdma_driver_id. */
+enum shim_driver {
+	SHIM_DRIVER_BNXT_RE = 6,
+	SHIM_DRIVER_HNS = 12,
+	SHIM_DRIVER_RXE = 14,
+	SHIM_DRIVER_HFI1 = 15,
+	SHIM_DRIVER_SIW = 18,
+};
+
 #define SHIM_SEND_SIGNALLED 2U
 #define SHIM_WC_WITH_INVALIDATE 4U
 #define SHIM_WC_SUCCESS 0U
@@ -103,6 +112,8 @@ struct shim_device_limits {
 	bool fast_registration;
 	bool regions_with_gaps;
 	bool iwarp;
+	u64 region_page_sizes;	/* a bit for each */
+	u32 driver;		/* a shim_driver, or one that has no quirks */
 };
 
 struct shim_dma_extent {
@@ -140,8 +151,12 @@ int shim_qp_set_error(struct ib_qp *qp); /* sleeps */
 
 int shim_mr_create(struct ib_pd *pd, u32 pages, bool with_gaps, struct ib_mr **mr);
 void shim_mr_destroy(struct ib_mr *mr);
-/* Describes as much of the mapped entries as the region can, from offset in the first one. */
-int shim_mr_assign(struct ib_mr *mr, struct scatterlist *table, u32 first, u32 count, u32 offset);
+/*
+ * Describes as much of the mapped entries as the region can, with a part of the first in place of
+ * the whole. Returns how many it took in full; unless that is positive, the region is of no use.
+ */
+int shim_mr_assign(struct ib_mr *mr, struct scatterlist *table, u32 first, u32 count,
+		   struct shim_dma_extent part_of_first, u32 page_size);
 void shim_mr_describe(const struct ib_mr *mr, struct shim_region *region);
 void shim_mr_rename(struct ib_mr *mr, u8 key_byte, u64 address);
 

@@ -1,0 +1,106 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Situations in which a quirk of an adapter shows, and which ordinary traffic seldom reaches.
+#include <rpcrdma/shim/report.h>
+
+#include "device.hpp"
+#include "scenarios.hpp"
+#include "svc.hpp"
+
+namespace sim {
+namespace {
+
+void change_device(Side side, bool Profile::*quirk)
+{
+	Profile profile = world.hosts[side].profile;
+
+	profile.*quirk = true;
+	Rig::swap_device(side, profile);
+}
+
+// The last registrations of the burst are unsignalled, and stay in the Send Queue.
+void quiet_after_a_burst(Rig &rig)
+{
+	change_device(client_side, &Profile::keeps_regions_until_polled);
+	rig.start();
+	rig.warm_up();
+	world.freezes++;
+	for (u32 count = 0; count < 24; count++)
+		rig.start_rpc(Shape::small).reply.add_item(70 * KiB);
+	sleep(100 * ms);
+	world.freezes--;
+	rig.finish_within(1 * second, "a burst");
+	sleep(25 * second);
+	rig.warm_up();
+	REQUIRE(world.dials.size() == 1, "a connection broke by itself");
+}
+
+// erdma in Linux 6.1.
+void drain_without_flushes(Rig &rig)
+{
+	change_device(client_side, &Profile::flushes_nothing_late);
+	rig.start();
+	rig.warm_up();
+	world.disturbed = true;
+	world.hosts[client_side].device->profile.flushes_nothing_late = false; // for the next one
+	rig.xprt->force_disconnect();
+	rig.start_rpc(Shape::small);
+	rig.finish_within(3 * second, "a drain that never ends");
+}
+
+// It costs one connection, and not one for each probe.
+void server_refuses_probes(Rig &rig)
+{
+	change_device(server_side, &Profile::refuses_empty_writes);
+	rig.start();
+	rig.warm_up();
+	world.disturbed = true;
+	rig.start_rpc(Shape::small).service_time = 10 * second;
+	rig.finish_within(25 * second, "a slow RPC to a server that takes no probes");
+	REQUIRE(world.connects <= 2, "each probe costs a connection");
+}
+
+void client_refuses_probes(Rig &rig)
+{
+	change_device(client_side, &Profile::refuses_empty_writes);
+	rig.start();
+	world.disturbed = true;
+	for (u32 count = 0; count < 4; count++) {
+		rig.warm_up();
+		sleep(70 * second);
+	}
+	REQUIRE(world.connects <= 2, "each probe costs a connection");
+}
+
+// A Long Reply between bounce buffers has the most segments, and their list must fit beside a Call
+// of any size.
+void calls_near_the_threshold(Rig &rig)
+{
+	const u32 threshold = KiB;
+
+	if (world.hosts[client_side].profile.is_narrowed)
+		return rig.start();
+	world.hosts[client_side].profile.merges_pages = false;
+	change_device(client_side, &Profile::bounces);
+	rpcrdma_settings.client_send_size.value = threshold;
+	rig.start();
+	for (u32 size = threshold - 200; size < threshold; size += 8) {
+		Exchange &exchange = rig.start_rpc(Shape::small);
+
+		exchange.call = Message(exchange.xid, false, size - 28);
+		exchange.reply.add_item(3 * page_size + 64 * KiB + 1);
+		exchange.wrapped = true;
+		rig.finish_within(200 * ms, "a Call near the threshold");
+	}
+}
+
+} // namespace
+
+void adapter_drill()
+{
+	Rig rig;
+
+	one_of({quiet_after_a_burst, drain_without_flushes, server_refuses_probes,
+		client_refuses_probes, calls_near_the_threshold})(rig);
+}
+
+} // namespace sim

@@ -1,0 +1,194 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Hosts that are short of memory, threads, bounce buffers or room for connections.
+#include <algorithm>
+#include <rpcrdma/shim/report.h>
+
+#include "peer.hpp"
+#include "scenarios.hpp"
+#include "svc.hpp"
+
+namespace sim {
+namespace {
+
+Peer &connect_peer()
+{
+	Peer &peer = keep<Peer>();
+
+	REQUIRE(peer.connect(4), "the server refuses a connection");
+	return peer;
+}
+
+// A Call of a real procedure, which nfsd accepts.
+Exchange &accepted_exchange()
+{
+	Exchange &exchange = new_exchange(24, 24);
+
+	set_word(exchange.call.bytes, 20, 1);
+	std::fill_n(exchange.reply.bytes.begin() + 8, 16, 0);
+	return exchange;
+}
+
+void offer_write(Peer &peer, u32 length)
+{
+	Exchange &exchange = accepted_exchange();
+	Frame frame = {.xid = exchange.xid};
+
+	exchange.call.add_item(length);
+	exchange.service_time = 20 * ms;
+	for (const Segment &segment : peer.expose(
+		     slice(exchange.call.bytes, exchange.call.items[0].offset, length), false, 1))
+		frame.reads.push_back({exchange.call.items[0].offset, segment});
+	frame.payload = without(exchange.call, exchange.call.items);
+	peer.send(frame);
+}
+
+// The budget is a sixteenth of RAM. Small Calls do not wait for it.
+void write_flood()
+{
+	constexpr u32 writes = 4;
+	constexpr u64 per_connection = 64 * KiB + page_size; // of tables and Reply buffers
+	const u64 budget = world.hosts[server_side].ram / 16;
+	std::vector<Peer *> peers(12);
+	const auto answered = [&] {
+		return std::ranges::all_of(peers,
+					   [](Peer *peer) { return peer->inbox.size() == writes; });
+	};
+
+	on_side(server_side, [] { start_nfsd_threads(2); });
+	std::ranges::generate(peers, [] { return &connect_peer(); });
+	sleep(100 * ms);
+
+	const u64 idle = bytes_in_use();
+	for (u32 count = 0; count < writes; count++) {
+		for (Peer *peer : peers)
+			offer_write(*peer, 256 * KiB);
+	}
+	for (const Time start = now(); !answered(); sleep(1 * ms)) {
+		REQUIRE(bytes_in_use() <= idle + budget + peers.size() * per_connection,
+			"a flood of WRITEs takes %llu KiB", (bytes_in_use() - idle) / KiB);
+		REQUIRE(now() - start < 800 * ms, "WRITEs fall behind the disk");
+	}
+	sleep(25 * second);
+	REQUIRE(bytes_in_use() <= idle + 64 * u64(KiB), "the memory of a flood does not come back");
+	for (Peer *peer : peers)
+		peer->close();
+	on_side(server_side, stop_nfsd);
+}
+
+// They connect faster than they send their first Calls.
+void storm_of_clients()
+{
+	u32 served = 0;
+	u32 closed = 0;
+	constexpr u32 clients = 80;
+
+	rpcrdma_settings.server_credits.value = rpcrdma_settings.server_credits.min;
+	on_side(server_side, start_nfsd);
+	for (u32 count = 0; count < clients; count++) {
+		spawn("client", scripted_side, [&] {
+			Peer &peer = connect_peer();
+			const Exchange &exchange = accepted_exchange();
+
+			sleep(200 * ms);
+			peer.send(Frame{.xid = exchange.xid, .payload = exchange.call.bytes});
+			REQUIRE(wait_for(1 * second, [&] { return !peer.inbox.empty(); }),
+				"a client of a storm is not served");
+			served++;
+			wait([&] { return served == clients; });
+			peer.close();
+			closed++;
+		});
+	}
+	wait([&] { return closed == clients; });
+	REQUIRE(world.evictions == 0, "nfsd evicts %u connections", world.evictions);
+	on_side(server_side, stop_nfsd);
+}
+
+void fragmented_hosts()
+{
+	Rig rig;
+
+	world.hosts[client_side].fragmented = world.hosts[server_side].fragmented = true;
+	rig.start();
+	rig.warm_up();
+	for (u32 count = 0; count < 8; count++)
+		rig.start_rpc();
+	rig.finish_within(500 * ms, "RPCs between fragmented hosts");
+	REQUIRE(world.dials.size() == 1 && world.complaints == 0,
+		"a fragmented host cannot connect");
+}
+
+void grant_beyond_memory()
+{
+	shim_settings &settings = rpcrdma_settings;
+	Rig rig;
+
+	world.hosts[server_side].ram = u64(256) * MiB;
+	settings.server_credits.value = settings.server_credits.max;
+	settings.server_message_size.value = settings.server_message_size.max;
+	rig.start();
+	rig.warm_up();
+	REQUIRE(bytes_in_use() < 8 * u64(MiB), "one connection takes %llu MiB",
+		bytes_in_use() / MiB);
+}
+
+// The server has room for one large transfer at a time, and now and then another user takes that.
+void few_bounce_buffers()
+{
+	constexpr u32 length = 200 * KiB;
+	Host &server = world.hosts[server_side];
+	Rig rig;
+
+	server.mappable = length + 16 * KiB;
+	rig.start();
+	rig.warm_up();
+
+	const u64 elsewhere = one_in(2) ? length : 0;
+	server.mappable -= elsewhere;
+	for (u32 count = 0; count < 8; count++) {
+		Exchange &exchange = rig.start_rpc(Shape::small);
+
+		(one_in(4) ? exchange.call : exchange.reply).add_item(length);
+	}
+	sleep(skewed(2 * second));
+	server.mappable += elsewhere;
+	rig.finish_within(500 * ms, "transfers that wait for bounce buffers");
+	REQUIRE(world.dials.size() == 1, "a lack of bounce buffers breaks the connection");
+}
+
+// sunrpc closes on a work queue that all mounts share, and whose one rescuer must not be kept.
+void no_thread_can_start()
+{
+	Host &client = world.hosts[client_side];
+	Rig rig;
+
+	rig.start();
+	rig.warm_up();
+	world.disturbed = true;
+	rig.start_rpc();
+	sleep(skewed(1 * ms));
+	client.lacks_threads = true;
+	rig.xprt->force_disconnect();
+	REQUIRE(wait_for(1 * second, [&] { return !rig.xprt->connected; }),
+		"closing waits for a new thread");
+	client.lacks_threads = false;
+	rig.finish_within(1 * second, "the RPCs after a lack of threads");
+}
+
+} // namespace
+
+void shortage_drill()
+{
+	if (one_in(16))
+		return storm_of_clients();
+	if (one_in(8)) {
+		rpcrdma_servers_exit();
+		load_server(u64(32) * MiB);
+		rpcrdma_settings.server_credits.value = 8;
+		rpcrdma_settings.server_message_size.value = 4 * KiB;
+		return write_flood();
+	}
+	one_of({fragmented_hosts, grant_beyond_memory, few_bounce_buffers, no_thread_can_start})();
+}
+
+} // namespace sim

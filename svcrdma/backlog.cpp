@@ -1,0 +1,128 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "backlog.hpp"
+
+namespace rpcrdma::server {
+namespace {
+
+// Leaves room for a listener of the other address family, and for TCP.
+constexpr u32 max_trials = 24;
+// A client that takes longer to send a real Call must not hold up the others.
+constexpr Duration trial_period = seconds(2);
+
+} // namespace
+
+Backlog::Backlog(SvcTransport &listener) : listener_(listener)
+{
+	expiry_.bind<&Backlog::expire_trials>(*this, SHIM_WQ_COMPLETION, "rpcrdma_trials");
+}
+
+void Backlog::put()
+{
+	if (references_.subtract(1) == 0)
+		unmake(this);
+}
+
+bool Backlog::is_full()
+{
+	return lines_.with([](Lines &lines) { return lines.not_adopted >= capacity; });
+}
+
+void Backlog::join(Place &place)
+{
+	lines_.with([&](Lines &lines) {
+		place.stage_ = Place::Stage::in_handshake;
+		lines.in_handshake.push_back(place);
+		lines.not_adopted++;
+	});
+}
+
+// One that has failed gets in line too, and nfsd closes it.
+void Backlog::on_handshake_end(Place &place)
+{
+	lines_.with([&](Lines &lines) {
+		if (place.stage_ != Place::Stage::in_handshake)
+			return;
+		place.stage_ = Place::Stage::in_line;
+		lines.in_handshake.remove(place);
+		lines.in_line.push_back(place);
+		tell_nfsd(lines);
+	});
+}
+
+Server *Backlog::adopt_next()
+{
+	return lines_.with([this](Lines &lines) {
+		Place *place = lines.trials < max_trials ? lines.in_line.pop_front() : nullptr;
+
+		if (place) {
+			place->stage_ = Place::Stage::on_trial;
+			place->adopted_at_ = now();
+			lines.on_trial.push_back(*place);
+			lines.not_adopted--;
+			lines.trials++;
+		}
+		tell_nfsd(lines);
+		return place ? &place->server_ : nullptr;
+	});
+}
+
+void Backlog::end_trial(Place &place)
+{
+	lines_.with([&](Lines &lines) {
+		if (place.stage_ != Place::Stage::on_trial)
+			return;
+		end_trial(lines, place);
+		tell_nfsd(lines);
+	});
+}
+
+void Backlog::end_trial(Lines &lines, Place &place)
+{
+	place.stage_ = Place::Stage::none;
+	lines.on_trial.remove(place);
+	lines.trials--;
+}
+
+void Backlog::expire_trials()
+{
+	lines_.with([this](Lines &lines) {
+		const Instant time = now();
+
+		while (!lines.on_trial.empty() &&
+		       time.since(lines.on_trial.front()->adopted_at_) >= trial_period)
+			end_trial(lines, *lines.on_trial.front());
+		tell_nfsd(lines);
+	});
+}
+
+void Backlog::tell_nfsd(Lines &lines)
+{
+	if (lines.closed)
+		return;
+	if (!lines.in_line.empty() && lines.trials < max_trials)
+		return listener_.signal_connection();
+	listener_.clear_connection();
+	if (!lines.in_line.empty())
+		expiry_.queue((lines.on_trial.front()->adopted_at_ + trial_period).since(now()));
+}
+
+void Backlog::close()
+{
+	lines_.with([](Lines &lines) { lines.closed = true; });
+	expiry_.cancel();
+}
+
+Server *Backlog::take_any()
+{
+	return lines_.with([](Lines &lines) -> Server * {
+		Place *place =
+			(lines.in_line.empty() ? lines.in_handshake : lines.in_line).pop_front();
+
+		if (!place)
+			return nullptr;
+		place->stage_ = Place::Stage::none;
+		return &place->server_;
+	});
+}
+
+} // namespace rpcrdma::server
