@@ -16,6 +16,13 @@ struct Prefix {
 	Call *call;
 };
 
+// sunrpc refuses a Reply that ends off a word. Some servers leave out or miscount the pad of their
+// last item, which it never reads.
+u32 in_whole_words(u32 length, const XdrBuffer &reply)
+{
+	return min(padded(length), reply.length() / word_size * word_size);
+}
+
 } // namespace
 
 Result<> Call::init(const Recipe &recipe, shim_effort effort)
@@ -62,8 +69,7 @@ Result<u32> Call::attach(RpcRequest owner, size_t call_size, size_t reply_size)
 	return grows ? size : 0;
 }
 
-// What does not fit is cut off, as on a socket. Some servers leave out the pad of their last item,
-// which sunrpc needs counted and never reads.
+// What does not fit is cut off, as on a socket.
 Result<u32> Call::place_reply(const XdrBuffer &reply, u64 &bytes_copied) const
 {
 	const ConstBytes bytes = answer.inline_bytes;
@@ -71,13 +77,13 @@ Result<u32> Call::place_reply(const XdrBuffer &reply, u64 &bytes_copied) const
 	if (answer.procedure == Procedure::error || answer.wrongly_reduced)
 		return Errno::io;
 	if (answer.procedure == Procedure::no_message)
-		return min(padded(answer.placed), reply.length());
+		return in_whole_words(answer.placed, reply);
 	// FreeBSD sends a small item inline although it has a Write chunk.
 	if (answer.placed == 0) {
 		const u32 length = reply.write(0, bytes);
 
 		bytes_copied += overlap({0, length}, reply.pages()).length;
-		return min(padded(length), reply.length());
+		return in_whole_words(length, reply);
 	}
 
 	// The item is already at the start of the pages. The head must end exactly there, or

@@ -55,7 +55,7 @@ Frame error_for(u32 xid)
 }
 
 // Writes the chunks, and returns the message that is left to send.
-Frame push(Server &server, const Frame &call, const Exchange &exchange)
+Frame push(Server &server, const Frame &call, Exchange &exchange)
 {
 	Peer &peer = server.peer;
 	const Habits &habits = server.habits;
@@ -75,8 +75,14 @@ Frame push(Server &server, const Frame &call, const Exchange &exchange)
 		reply.writes = {write_item(habits, peer, call.writes[0], message, item)};
 		reply.payload = without(message, {item});
 	} else if (habits.omits_last_pad && !exchange.wrapped && item.end() == message.size()) {
-		reply.payload.resize(item.offset + item.length);
+		const u32 excess = habits.pad == Habits::Pad::miscounted ? item.length % 4 : 0;
+
+		// In a Reply chunk it might not fit.
+		reply.payload.resize(item.offset + item.length + (call.reply ? 0 : excess));
 	}
+	exchange.pad_miscounted = habits.pad == Habits::Pad::miscounted;
+	if (reply.size() > peer.send_threshold)
+		reply.payload.resize(std::min<size_t>(reply.payload.size(), message.size()));
 	if (reply.size() <= peer.send_threshold && (!call.reply || one_in(2)))
 		return reply;
 	if (!call.reply || reply.payload.size() > length_of(*call.reply))

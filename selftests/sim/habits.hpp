@@ -17,7 +17,7 @@ struct Habits {
 	bool announces = false;
 	// FreeBSD's svc_rdma_do_reply() ignores a Write chunk if all of the Reply fits inline.
 	bool prefers_inline = false;
-	// Vitastor's xdr_bytes(). Ganesha's xdr_io_data_encode() miscounts it, to the same effect.
+	// Vitastor's xdr_bytes().
 	bool omits_last_pad = false;
 	// Vitastor's handle_recv().
 	bool needs_one_write_segment = false;

@@ -81,7 +81,7 @@ MUTANTS = (
            "xprtrdma/requester.cpp",
            "extra_regions_if_bounced = 3", "extra_regions_if_bounced = 0"),
     Mutant("peer", "a Reply without its last pad is passed on as it is",
-           "xprtrdma/call.cpp", "min(padded(length), reply.length())", "length"),
+           "xprtrdma/call.cpp", "in_whole_words(length, reply)", "length"),
     Mutant("peer", "a miscounted pad is taken for data",
            "xprtrdma/call.cpp", "min(answer.placed, reply.pages().length)", "answer.placed"),
     Mutant("peer", "a server without private data gets long segments",

@@ -148,10 +148,14 @@ void Coder::encode(shim_request &request, u8 *call, u8 *reply)
 // xdr_realign_pages() shifts bytes but keeps their order, so the stream is what counts.
 void Coder::decode(const shim_xdr &reply, u32 length)
 {
-	const Bytes received = read_xdr(reply, length);
+	Bytes received = read_xdr(reply, length);
 
-	if (!exchange_.garbled)
-		exchange_.reply.check(received, may_be_cut_, "Reply");
+	if (exchange_.garbled)
+		return;
+	REQUIRE(length % 4 == 0, "rpc_decode_header() refuses a Reply of %u bytes", length);
+	if (exchange_.pad_miscounted && length == exchange_.reply.size() + 4)
+		received.resize(length - 4);
+	exchange_.reply.check(received, may_be_cut_, "Reply");
 }
 
 Exchange &pick_exchange(Shape shape)

@@ -57,9 +57,10 @@ struct Exchange {
 	bool in_progress = false;
 	u32 times_run = 0;
 
-	bool garbled = false;  // a scripted peer has spoilt its bytes
-	bool refused = false;  // with RDMA_ERROR, so it must not come again
-	bool may_fail = false; // even on a hard mount
+	bool garbled = false;	     // a scripted peer has spoilt its bytes
+	bool pad_miscounted = false; // so a word may follow the Reply, which NFS does not mind
+	bool refused = false;	     // with RDMA_ERROR, so it must not come again
+	bool may_fail = false;	     // even on a hard mount
 	bool ended = false;
 };
 
