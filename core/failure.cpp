@@ -108,6 +108,9 @@ constexpr Explanation table[] = {
 	{misplaced_write, any, "misplaced_write",
 	 "a Call was refused because nfsd would have stored its WRITE wrongly; the client must send "
 	 "one WRITE in each COMPOUND"},
+	{misplaced_read, any, "misplaced_read",
+	 "a Call was refused because nfsd may have answered its READ with other bytes; the client "
+	 "must send one READ in each COMPOUND"},
 	{reply_too_large, any, "reply_too_large",
 	 "a Reply did not fit the room that the client offered, as when the in-tree client reads a "
 	 "large extended attribute; check the client's module"},

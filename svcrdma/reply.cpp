@@ -39,6 +39,20 @@ ResultItems confirm(const Request &request, const XdrBuffer &reply)
 	return items;
 }
 
+// nfsd_iter_read() puts the data of a READ that starts within a page into the next page, and the
+// Reply gets whatever this one held before. Only the first item of the pages can have been spliced.
+bool has_read_off_a_page(const Request &request, const XdrBuffer &reply)
+{
+	for (const Range &item : request.items) {
+		if (item.offset > reply.head().length && item.length != 0 &&
+		    (item.offset - reply.head().length) % page_size != 0 &&
+		    reply.word_at(item.offset - word_size) == item.length &&
+		    nfs::Target::of(XdrBuffer(request.call())).program == nfs::program)
+			return true;
+	}
+	return false;
+}
+
 // RFC 5531 section 9. nfsd accepts NULL from anyone, and other Calls only from hosts that it
 // exports to.
 bool was_served(const XdrBuffer &call, const XdrBuffer &reply)
@@ -65,6 +79,11 @@ Result<> Server::reply(Request &request, const XdrBuffer &reply, bool wrapped)
 
 	if (vouched_for_.read() == 0) [[unlikely]]
 		vouch_if_served(request, reply);
+
+	if (has_read_off_a_page(request, reply)) [[unlikely]] {
+		send_error(request, request.bad_chunk(Cause::misplaced_read));
+		return Errno::io;
+	}
 
 	// RFC 8166 section 8.2.2.3: what GSS has wrapped moves only as a whole.
 	if (wrapped || request.header.writes.empty())

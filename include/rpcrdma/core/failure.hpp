@@ -39,6 +39,7 @@ enum class Cause : u8 {
 	malformed_message,
 	chunks_unusable,
 	misplaced_write,
+	misplaced_read,
 	reply_too_large,
 	call_too_large,
 	call_refused,
