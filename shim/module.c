@@ -58,7 +58,7 @@ module_exit(rpcrdma_exit);
 
 MODULE_DESCRIPTION("RPC-over-RDMA transport for NFS clients and servers");
 MODULE_LICENSE("GPL");
-MODULE_VERSION("0.1.0");
+MODULE_VERSION("0.2.0");
 MODULE_ALIAS("svcrdma");
 MODULE_ALIAS("xprtrdma");
 MODULE_ALIAS("rpcrdma6");
