@@ -36,13 +36,14 @@ class Machine(NamedTuple):
 
 def _accelerator(machine: Machine) -> list[str]:
     # PCLMUL speeds up soft-RoCE's checksum; RDRAND saves sshd a wait for entropy.
-    emulation = ["-accel", "tcg", "-cpu", "qemu64,+pclmulqdq,+ssse3,+sse4.1,+sse4.2,+rdrand"]
+    cpu = "qemu64,+pclmulqdq,+ssse3,+sse4.1,+sse4.2,+rdrand"
     if machine.counts_instructions:
-        return [*emulation, "-icount", "shift=0"]
+        return ["-accel", "tcg", "-cpu", cpu, "-icount", "shift=0"]
     flags = Path("/proc/cpuinfo").read_text()
     if re.search(r"\b(vmx|svm)\b", flags) and os.access("/dev/kvm", os.R_OK | os.W_OK):
         return ["-accel", "kvm", "-cpu", "host"]
-    return emulation
+    # QEMU 7.2 can leave an operand in EFLAGS after CMPXCHG16B, and the guest then double-faults.
+    return ["-accel", "tcg", "-cpu", f"{cpu},-cx16"]
 
 
 class Guest(Host):
