@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from . import cache
-from .adapter import DEVICES
+from .adapter import DEVICES, Adapter
 from .adapter_checks import adapters_checked
 from .case import Case, Setting
 from .errors import Skip
@@ -52,8 +52,17 @@ class Scenario(NamedTuple):
 
     def machines(self, setting: Setting) -> list[Machine]:
         """The client's and the server's. An adapter of the scenario's own choice stays."""
-        return [machine._replace(adapter=machine.adapter or DEVICES[setting.device])
-                for machine in (self.machine, self.server_machine)]
+        return [machine._replace(adapter=machine.adapter or _adapter(setting, module))
+                for machine, module in zip((self.machine, self.server_machine), setting.pairing)]
+
+
+def _adapter(setting: Setting, module: str) -> Adapter | None:
+    adapter = DEVICES[setting.device]
+    # Stock cannot be a peer with bounce buffers: 6.12's server uses a Read's data before it
+    # unmaps them, and without gap support the client cannot register an unaligned buffer.
+    if adapter and adapter.bounce_mib and module == "stock" and "ours" in setting.pairing:
+        return Adapter()
+    return adapter
 
 
 def _import_scenario(group: str, name: str) -> Scenario:
