@@ -38,6 +38,8 @@ QUICK = [
     Row("stock", "stock/ours", "4.0", "sweep", "short"),
     Row("stock", "stock/ours", "4.1", "delegation"),
     Row("stock", "stock/ours", "4.2", "symlinks"),
+    Row("stock", "ours/ours", "4.1", "sweep", "short", device="iommu"),
+    Row("stock", "ours/ours", "3", "sweep", "short", device="bounce"),
     Row("debug", "ours/ours", "3", "sweep killed device_removal no_memory conformance_table "
         "server_headers client_replies"),
     Row("debug", "ours/ours", "4.2", "delegation restart unload"),
@@ -57,6 +59,10 @@ FULL = [
     Row("stock", "ours/stock", "3", "posix_acls"),
     *(Row("stock", pairing, version, "scenarios")
       for pairing in OUR_PAIRINGS for version in VERSIONS),
+    *(Row("stock", pairing, version, "sweep killed restart", "short", device)
+      for device, version in (("iommu", "4.1"), ("bounce", "3")) for pairing in OUR_PAIRINGS),
+    # Not NFSv4.0: the head and tail of its READDIR share a cache line, which counts as an overlap.
+    Row("debug", "ours/ours", "4.2", "sweep large_directory killed restart", device="dma-debug"),
     Row("debug", "ours/ours", "4.2", "scenarios kerberos xattrs swap iwarp injected_disconnects "
         "pnfs"),
     Row("debug", "ours/ours", "3", "scenarios conformance readers device_removal no_memory"),
