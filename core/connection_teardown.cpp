@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// From any failure back to idle. Nothing here waits for the peer.
+// From any failure back to idle. Only an iWARP driver waits here for the peer, to end a connect.
 #include <rpcrdma/core/connection.hpp>
 
 namespace rpcrdma {

@@ -109,7 +109,7 @@ constexpr Explanation table[] = {
 	 "a Call was refused because nfsd would have stored its WRITE wrongly; the client must send "
 	 "one WRITE in each COMPOUND"},
 	{misplaced_read, any, "misplaced_read",
-	 "a Call was refused because nfsd may have answered its READ with other bytes; the client "
+	 "a Reply was withheld because nfsd may have answered a READ with other bytes; the client "
 	 "must send one READ in each COMPOUND"},
 	{reply_too_large, any, "reply_too_large",
 	 "a Reply did not fit the room that the client offered, as when the in-tree client reads a "

@@ -146,9 +146,12 @@ void Lifecycle::fail_and_wait(Failure failure)
 		[&] { return life_.with([&](Life &life) { return life.lives_fenced >= lives; }); });
 }
 
+// Without a warning, since an iWARP connect can outlast any patience.
 void Lifecycle::wait_until_idle()
 {
-	changed_.wait([this] { return state() == ConnectionState::idle; });
+	while (!changed_.wait_for(device_patience,
+				  [this] { return state() == ConnectionState::idle; })) {
+	}
 }
 
 } // namespace rpcrdma

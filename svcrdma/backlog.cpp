@@ -6,10 +6,17 @@ namespace {
 
 // Leaves room for a listener of the other address family, and for TCP.
 constexpr u32 max_trials = 24;
+// With this many overdue, as when rpc.mountd is slow, trials run one at a time.
+constexpr u32 max_overdue = 24;
 // A client that takes longer to send a real Call must not hold up the others.
 constexpr Duration trial_period = seconds(2);
 
 } // namespace
+
+bool Backlog::Lines::has_room_for_a_trial() const
+{
+	return trials < (overdue < max_overdue ? max_trials : 1);
+}
 
 Backlog::Backlog(SvcTransport &listener) : listener_(listener)
 {
@@ -52,7 +59,7 @@ void Backlog::on_handshake_end(Place &place)
 Server *Backlog::adopt_next()
 {
 	return lines_.with([this](Lines &lines) {
-		Place *place = lines.trials < max_trials ? lines.in_line.pop_front() : nullptr;
+		Place *place = lines.has_room_for_a_trial() ? lines.in_line.pop_front() : nullptr;
 
 		if (place) {
 			place->stage_ = Place::Stage::on_trial;
@@ -69,18 +76,15 @@ Server *Backlog::adopt_next()
 void Backlog::end_trial(Place &place)
 {
 	lines_.with([&](Lines &lines) {
-		if (place.stage_ != Place::Stage::on_trial)
-			return;
-		end_trial(lines, place);
+		if (place.stage_ == Place::Stage::on_trial) {
+			lines.on_trial.remove(place);
+			lines.trials--;
+		} else if (place.stage_ == Place::Stage::overdue) {
+			lines.overdue--;
+		}
+		place.stage_ = Place::Stage::none;
 		tell_nfsd(lines);
 	});
-}
-
-void Backlog::end_trial(Lines &lines, Place &place)
-{
-	place.stage_ = Place::Stage::none;
-	lines.on_trial.remove(place);
-	lines.trials--;
 }
 
 void Backlog::expire_trials()
@@ -89,8 +93,11 @@ void Backlog::expire_trials()
 		const Instant time = now();
 
 		while (!lines.on_trial.empty() &&
-		       time.since(lines.on_trial.front()->adopted_at_) >= trial_period)
-			end_trial(lines, *lines.on_trial.front());
+		       time.since(lines.on_trial.front()->adopted_at_) >= trial_period) {
+			lines.on_trial.pop_front()->stage_ = Place::Stage::overdue;
+			lines.trials--;
+			lines.overdue++;
+		}
 		tell_nfsd(lines);
 	});
 }
@@ -99,7 +106,7 @@ void Backlog::tell_nfsd(Lines &lines)
 {
 	if (lines.closed)
 		return;
-	if (!lines.in_line.empty() && lines.trials < max_trials)
+	if (!lines.in_line.empty() && lines.has_room_for_a_trial())
 		return listener_.signal_connection();
 	listener_.clear_connection();
 	if (!lines.in_line.empty())

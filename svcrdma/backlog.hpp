@@ -28,7 +28,7 @@ public:
 	private:
 		friend class Backlog;
 
-		enum class Stage : u8 { none, in_handshake, in_line, on_trial };
+		enum class Stage : u8 { none, in_handshake, in_line, on_trial, overdue };
 
 		Server &server_;
 		Stage stage_ = Stage::none;
@@ -60,10 +60,12 @@ private:
 		List<Place> on_trial; // oldest first
 		u32 not_adopted = 0;
 		u32 trials = 0;
+		u32 overdue = 0; // their trial has run out, and nfsd still does not trust them
 		bool closed = false;
+
+		bool has_room_for_a_trial() const;
 	};
 
-	static void end_trial(Lines &lines, Place &place);
 	void tell_nfsd(Lines &lines);
 	void expire_trials();
 

@@ -14,8 +14,6 @@ constexpr Duration patience = seconds(10);
 // GSS has decrypted it in place, and would take it for a replay.
 bool can_be_offered_again(const Request &request)
 {
-	constexpr u32 flavour_offset = 6 * word_size; // RFC 5531 section 9
-
 	return XdrBuffer(request.call()).word_at(flavour_offset) != rpcsec_gss;
 }
 
@@ -35,7 +33,7 @@ void Server::on_dropped(Request &request)
 	request.first_dropped = first;
 	request.due = time + (can_be_offered_again(request) ? min(time.since(first), longest_pause)
 							    : longest_pause);
-	request.items.clear();
+	request.forget_items();
 	handover_.with([&](Handover &handover) { handover.dropped.push_back(request); });
 	retry_later();
 }

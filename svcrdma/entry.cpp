@@ -50,15 +50,16 @@ u32 rpcrdma_server_receive(void *server, svc_rqst *thread)
 	return static_cast<Server *>(server)->receive(SvcThread(thread));
 }
 
-// Items beyond the most Write chunks that a Call can have stay inline.
 void rpcrdma_server_payload(void *context, u32 offset, u32 length)
 {
 	if (context)
-		static_cast<Request *>(context)->items.push({offset, length});
+		static_cast<Request *>(context)->note_item({offset, length});
 }
 
 int rpcrdma_server_reply(void *server, void *context, const shim_xdr *reply, bool wrapped)
 {
+	if (!context)
+		return int(Errno::not_connected);
 	return to_errno(static_cast<Server *>(server)->reply(*static_cast<Request *>(context),
 							     XdrBuffer(*reply), wrapped));
 }

@@ -32,6 +32,11 @@ bool PageBudget::may_keep_idle_pages()
 	return budget->used_.read() <= budget->limit_ / 2;
 }
 
+u32 PageBudget::share_of_one_client()
+{
+	return budget->limit_ / 8;
+}
+
 // Beside the idle pages there is always room for one Call, however small the host.
 bool PageBudget::has_room_for(u32 pages) const
 {

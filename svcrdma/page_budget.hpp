@@ -43,6 +43,8 @@ public:
 	// Whether a connection may keep pages for its next Call. Those take at most half of the
 	// budget, so nobody ever waits for pages that are idle.
 	static bool may_keep_idle_pages();
+	// The most pages that may wait for one client's data, so that a slow one holds up no other.
+	static u32 share_of_one_client();
 
 private:
 	struct Ledger {

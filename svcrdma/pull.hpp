@@ -28,6 +28,7 @@ public:
 	static u32 extra_memory(const Recipe &recipe);
 
 	void plan(Request &request, const ReadLayout &layout);
+	u32 pages_needed() const { return divide_up(layout_.sink_length(), page_size); }
 	// Fails with "again" until the budget has room for the pages that it lacks.
 	Result<> pay_for_pages();
 	bool lacks_pages() const { return page_count_ < pages_needed(); }
@@ -47,7 +48,6 @@ public:
 private:
 	enum class Phase : u8 { reading, invalidating };
 
-	u32 pages_needed() const { return divide_up(layout_.sink_length(), page_size); }
 	XdrBuffer sink() const;
 	Result<> expose_sink();
 	void reclaim_sink();

@@ -46,7 +46,7 @@ void Server::on_receive(Receive &receive)
 	}
 
 	request.header = header.value_or({});
-	request.items.clear();
+	request.forget_items();
 	request.refusal.reset();
 	request.first_dropped.reset();
 	if (!header)
@@ -57,7 +57,10 @@ void Server::on_receive(Receive &receive)
 	if (header)
 		connection_.trace(shim_trace_svcrdma_decode_rqst, header->xid,
 				  request.message().size());
-	(request.header.reads.empty() ? waiting_ : waiting_with_reads_).push_back(request);
+	// GSS drops a Call that 128 later ones have overtaken.
+	const bool stays_in_line = !request.header.reads.empty() ||
+				   (!waiting_with_reads_.empty() && request.header.carries_gss());
+	(stays_in_line ? waiting_with_reads_ : waiting_).push_back(request);
 }
 
 void Server::on_callback_reply(const Header &header)
@@ -164,6 +167,9 @@ Result<> Server::admit_with_reads(Request &request)
 		request.pull->plan(request, *layout);
 	}
 
+	const u32 pages = request.pull->pages_needed();
+	if (pages_being_read_ != 0 && pages_being_read_ + pages > PageBudget::share_of_one_client())
+		return Errno::again;
 	TRY(request.pull->pay_for_pages());
 	// nfsd's threads wait for memory where we must not, so they supply the pages.
 	TRY(handover_.with([&](Handover &handover) -> Result<> {
@@ -173,7 +179,9 @@ Result<> Server::admit_with_reads(Request &request)
 		signal_data(handover);
 		return Errno::again;
 	}));
-	return request.pull->start();
+	TRY(request.pull->start());
+	pages_being_read_ += pages;
+	return Done{};
 }
 
 void Server::on_pulled(Request &request)
@@ -185,6 +193,7 @@ void Server::on_pulled(Request &request)
 			is_harmless_argument(call, item));
 	};
 
+	pages_being_read_ -= request.pull->pages_needed();
 	if (Xid(call.word_at(0)) != request.header.xid)
 		send_error(request, request.bad_chunk(Cause::malformed_message));
 	else if (!request.pull->layout().all_items(is_eligible)) // RFC 8166 section 6.1

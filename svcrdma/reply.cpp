@@ -50,7 +50,7 @@ bool has_read_off_a_page(const Request &request, const XdrBuffer &reply)
 		    nfs::Target::of(XdrBuffer(request.call())).program == nfs::program)
 			return true;
 	}
-	return false;
+	return request.has_more_items; // which we cannot vouch for
 }
 
 // RFC 5531 section 9. nfsd accepts NULL from anyone, and other Calls only from hosts that it

@@ -26,9 +26,18 @@ struct Request : Receive {
 
 	Refusal bad_chunk(Cause cause) const { return {Rejection::bad_chunk(header.xid), cause}; }
 
+	void note_item(Range item) { has_more_items |= !items.push(item) && item.length != 0; }
+
+	void forget_items()
+	{
+		items.clear();
+		has_more_items = false;
+	}
+
 	Header header;
 	std::optional<Refusal> refusal; // if it is to get an error instead of a Reply
 	ResultItems items;		// as nfsd reports them, until reply() confirms them
+	bool has_more_items = false;
 
 	// If nfsd has dropped it: when it first did, and when it is to get it again.
 	std::optional<Instant> first_dropped;

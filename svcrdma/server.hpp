@@ -109,7 +109,8 @@ private:
 	Atomic replies_postponed_;
 	Atomic must_retry_; // set while a Call is dropped or a Reply postponed
 
-	u64 stalls_ = 0; // the poll's
+	u64 stalls_ = 0;	   // the poll's
+	u32 pages_being_read_ = 0; // likewise
 	u32 max_message_ = 0;
 	Credits credits_{};
 };

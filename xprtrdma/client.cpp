@@ -105,10 +105,13 @@ void Client::release_resources()
 	backchannel_.release_resources();
 }
 
+// An attempt to connect ends in its own time, which on iWARP is TCP's.
 void Client::close()
 {
-	dialler_.stop();
-	connection_.fail_and_wait({Cause::closed_locally});
+	if (dialler_.stop())
+		connection_.fail_and_wait({Cause::closed_locally});
+	else
+		connection_.fail({Cause::closed_locally});
 	transport_.disconnect_done();
 }
 

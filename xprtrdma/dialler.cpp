@@ -72,10 +72,13 @@ Result<> Dialler::ask(const Connection::Terms &terms, Inquirer *inquirer)
 	});
 }
 
-void Dialler::stop()
+bool Dialler::stop()
 {
-	state_.with([](State &state) { state.stage = Stage::stopped; });
+	const Stage stage = state_.with(
+		[](State &state) { return std::exchange(state.stage, Stage::stopped); });
+
 	dial_.cancel();
+	return stage == Stage::ready || stage == Stage::connected;
 }
 
 // Waits in short steps, since a new device changes matters.

@@ -25,8 +25,9 @@ public:
 	// Both run under the send lock. A task that asks is about to sleep; it gets an error only
 	// if it is an inquirer, and an attempt has failed since it last asked.
 	Result<> ask(const Connection::Terms &terms, Inquirer *inquirer);
-	// Sleeps. No attempt starts afterwards, until the next ask().
-	void stop();
+	// Sleeps. No attempt starts afterwards, until the next ask(). Returns true if there is a
+	// connection, on which the server may reach memory.
+	bool stop();
 
 	void on_setup_tick();
 	void on_established();

@@ -126,14 +126,12 @@ private:
 	bool enter_compound()
 	{
 		constexpr u32 compound_procedure = 1;
-		constexpr u32 gss_integrity = 2;
-		constexpr u32 gss_privacy = 3;
 
 		skip("3");
 		if (word() != nfs::program || word() != 4 || word() != compound_procedure)
 			return false;
 
-		const u32 service = word() == rpcsec_gss ? word_at(at_ + 4 * word_size) : 0;
+		const u32 service = word() == rpcsec_gss ? word_at(gss_service_offset) : 0;
 		skip(service == gss_integrity ? "o1o2o1" : "o1oo1");
 		return service != gss_privacy;
 	}

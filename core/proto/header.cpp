@@ -79,12 +79,14 @@ bool Header::carries(Direction direction) const
 	       Direction(XdrReader(payload.after(word_size)).word()) == direction;
 }
 
+bool Header::carries_gss() const
+{
+	return XdrReader(payload.after(flavour_offset)).word() == rpcsec_gss;
+}
+
 bool Header::carries_gss_control() const
 {
-	constexpr u32 procedure_offset = 5 * word_size; // RFC 5531 section 9
-	XdrReader reader(payload.after(procedure_offset));
-
-	return reader.word() == null_procedure && reader.word() == rpcsec_gss;
+	return carries_gss() && XdrReader(payload.after(procedure_offset)).word() == null_procedure;
 }
 
 Result<Header, Rejection> decode_header(ConstBytes message)

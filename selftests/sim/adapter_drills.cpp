@@ -17,9 +17,10 @@ void change_device(Side side, bool Profile::*quirk)
 	Rig::swap_device(side, profile);
 }
 
-// The last registrations of the burst are unsignalled, and stay in the Send Queue.
+// The registration after the burst is unsignalled, and stays in the Send Queue.
 void quiet_after_a_burst(Rig &rig)
 {
+	rpcrdma_settings.client_slots.value = rpcrdma_settings.server_credits.value = 24;
 	change_device(client_side, &Profile::keeps_regions_until_polled);
 	rig.start();
 	rig.warm_up();
@@ -29,6 +30,7 @@ void quiet_after_a_burst(Rig &rig)
 	sleep(100 * ms);
 	world.freezes--;
 	rig.finish_within(1 * second, "a burst");
+	rig.start_rpc(Shape::small).reply.add_item(70 * KiB);
 	sleep(25 * second);
 	rig.warm_up();
 	REQUIRE(world.dials.size() == 1, "a connection broke by itself");

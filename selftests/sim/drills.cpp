@@ -310,7 +310,7 @@ void busy_after_restart(Rig &rig)
 	sleep(2 * second);
 	world.pauses++;
 	on_side(server_side, start_nfsd);
-	sleep(skewed(8 * second));
+	sleep(between(2, 8) * second);
 	world.pauses--;
 	rig.finish_within(1 * second, "the RPCs after a storm");
 	REQUIRE(world.withdrawn_requests == 0, "a request is withdrawn from a busy server");

@@ -65,7 +65,9 @@ Coder::Coder(Exchange &exchange, bool is_plain) : exchange_(exchange)
 		reply_head_ = item.offset;
 		head_slack_ = item.end() == reply.size() && one_in(2) ? 4 * below(40) : 0;
 		reply_size += head_slack_ + 4 - padded(item.length);
-		reply_room_ = std::max(item.length, one_in(3) ? pick_size(MiB) : 0);
+		reply_room_ = std::max(
+			item.length,
+			one_of({0U, pick_size(MiB), std::min(item.length + below(4), MiB)}));
 	} else if (!is_plain && one_in(8)) {
 		// An error where data was expected.
 		reply_size += 4;

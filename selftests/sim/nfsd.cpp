@@ -59,8 +59,10 @@ void send_reply(svc_rqst &thread, const Message &reply, bool wrapped)
 		without_sleeping(rpcrdma_server_payload, thread.context,
 				 payload.offset - (one_in(8) ? 4 : 0), payload.length);
 	// nfsd4svc_decode_compoundargs() once let a COMPOUND run whose context was deferred.
-	if (one_in(16))
+	if (one_in(16)) {
 		rpcrdma_server_payload(nullptr, 0, 0);
+		rpcrdma_server_reply(thread.xprt->owner, nullptr, &buffer, wrapped);
+	}
 	if (reply.items.empty() && one_in(8))
 		rpcrdma_server_payload(thread.context, reply.size(), between(1, 5000));
 

@@ -204,6 +204,8 @@ Ack Peer::receive(Packet &packet)
 		return receive_send(packet);
 	if (packet.bytes.empty())
 		return Ack::done;
+	if (withholds_data)
+		return Ack::silence;
 
 	const auto found = regions_.find(packet.key);
 	if (found != regions_.end() && found->second.writable == is_write) {

@@ -42,6 +42,7 @@ public:
 	bool remote_invalidation = false;
 	u8 not_ready_retries = one_of<u8>({endless_retries, 3}); // that it allows the module
 	bool deaf = false;
+	bool withholds_data = false; // from RDMA Reads
 	bool lied = false; // about its memory, so the module may reach for what is not there
 
 private:

@@ -28,9 +28,8 @@ Exchange &accepted_exchange()
 	return exchange;
 }
 
-void offer_write(Peer &peer, u32 length)
+void offer_write(Peer &peer, u32 length, Exchange &exchange = accepted_exchange())
 {
-	Exchange &exchange = accepted_exchange();
 	Frame frame = {.xid = exchange.xid};
 
 	exchange.call.add_item(length);
@@ -75,12 +74,53 @@ void write_flood()
 	on_side(server_side, stop_nfsd);
 }
 
-// They connect faster than they send their first Calls.
+// Its WRITEs would fill the budget.
+void slow_client()
+{
+	on_side(server_side, start_nfsd);
+	Peer &slow = connect_peer();
+	Peer &other = connect_peer();
+
+	slow.withholds_data = true;
+	for (u32 count = 0; count < 8; count++)
+		offer_write(slow, 256 * KiB);
+	sleep(50 * ms);
+	offer_write(other, 256 * KiB);
+	REQUIRE(wait_for(200 * ms, [&] { return !other.inbox.empty(); }),
+		"one slow client holds up the WRITEs of another");
+	slow.close();
+	other.close();
+	on_side(server_side, stop_nfsd);
+}
+
+// A small Call passes WRITEs that wait, unless GSS would then drop those.
+void small_call_behind_writes()
+{
+	const bool has_gss = one_in(2);
+	Exchange &small = accepted_exchange();
+
+	on_side(server_side, start_nfsd);
+	Peer &peer = connect_peer();
+
+	set_word(small.call.bytes, 24, has_gss ? 6 : 1);
+	peer.withholds_data = true;
+	for (u32 count = 0; count < 4; count++)
+		offer_write(peer, 256 * KiB);
+	peer.send(Frame{.xid = small.xid, .payload = small.call.bytes});
+	sleep(100 * ms);
+	REQUIRE((small.times_run == 0) == has_gss,
+		"a small Call behind WRITEs takes the wrong turn");
+	peer.close();
+	on_side(server_side, stop_nfsd);
+}
+
+// They connect long before their first Calls are served.
 void storm_of_clients()
 {
 	u32 served = 0;
 	u32 closed = 0;
 	constexpr u32 clients = 80;
+	const Time silence = one_of({200 * ms, 7 * second});
 
 	rpcrdma_settings.server_credits.value = rpcrdma_settings.server_credits.min;
 	on_side(server_side, start_nfsd);
@@ -89,7 +129,7 @@ void storm_of_clients()
 			Peer &peer = connect_peer();
 			const Exchange &exchange = accepted_exchange();
 
-			sleep(200 * ms);
+			sleep(silence);
 			peer.send(Frame{.xid = exchange.xid, .payload = exchange.call.bytes});
 			REQUIRE(wait_for(1 * second, [&] { return !peer.inbox.empty(); }),
 				"a client of a storm is not served");
@@ -179,14 +219,14 @@ void no_thread_can_start()
 
 void shortage_drill()
 {
-	if (one_in(16))
+	if (one_in(12))
 		return storm_of_clients();
-	if (one_in(8)) {
+	if (one_in(4)) {
 		rpcrdma_servers_exit();
 		load_server(u64(32) * MiB);
 		rpcrdma_settings.server_credits.value = 8;
 		rpcrdma_settings.server_message_size.value = 4 * KiB;
-		return write_flood();
+		return one_of({write_flood, slow_client, small_call_behind_writes})();
 	}
 	one_of({fragmented_hosts, grant_beyond_memory, few_bounce_buffers, no_thread_can_start})();
 }

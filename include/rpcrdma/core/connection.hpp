@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // One RDMA connection, for either role, and everything of the device that it owns.
 //
-// Work items drive it, and none of them sleeps until the peer answers. It needs no thread of sunrpc
-// or nfsd to come up, to make progress or to let go of the device. After a teardown it can be used
-// again.
+// Work items drive it, and only an iWARP driver makes one sleep until the peer answers. It needs no
+// thread of sunrpc or nfsd to come up, to make progress or to let go of the device. After a
+// teardown it can be used again.
 #pragma once
 
 #include <rpcrdma/core/message.hpp>

@@ -6,7 +6,7 @@
 // A Stream is a whole RPC message: it has length(), and word_at(), which is zero past the end.
 #pragma once
 
-#include <rpcrdma/proto/xdr.hpp>
+#include <rpcrdma/proto/header.hpp>
 
 namespace rpcrdma {
 namespace nfs {
@@ -86,13 +86,21 @@ bool is_eligible_argument(const Stream &call, Range item)
 }
 
 // illumos's client puts any opaque of 1 KiB into a Read chunk, such as an ACL or a GSS token. nfsd
-// decodes those from the pages as it does any other.
+// decodes arguments from the pages as it does from the head, but not credentials or ciphertext.
 template <class Stream>
 bool is_harmless_argument(const Stream &call, Range item)
 {
 	const nfs::Target target = nfs::Target::of(call);
+	const auto after_auth = [&](u32 start) {
+		return start + 2 * word_size + padded(min(call.word_at(start + word_size), MiB));
+	};
+	const bool is_encrypted = target.procedure != null_procedure &&
+				  call.word_at(flavour_offset) == rpcsec_gss &&
+				  call.word_at(gss_service_offset) == gss_privacy;
 
-	return target.program == nfs::program && (target.version == 4 || target.procedure == 0) &&
+	return target.program == nfs::program &&
+	       (target.version == 4 || target.procedure == null_procedure) && !is_encrypted &&
+	       item.offset > after_auth(after_auth(flavour_offset)) &&
 	       padded(nfs::word_before(call, item, 1)) == padded(item.length);
 }
 

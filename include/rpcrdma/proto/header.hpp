@@ -26,8 +26,14 @@ enum class ErrorCode : u32 {
 // The second word of an RPC message.
 enum class Direction : u32 { call = 0, reply = 1 };
 
+// In an RPC Call: RFC 5531 section 9, and RFC 2203 section 5.
+inline constexpr u32 procedure_offset = 5 * word_size;
+inline constexpr u32 flavour_offset = 6 * word_size;
+inline constexpr u32 gss_service_offset = 11 * word_size;
 inline constexpr u32 null_procedure = 0;
-inline constexpr u32 rpcsec_gss = 6; // as the flavour of a credential
+inline constexpr u32 rpcsec_gss = 6;
+inline constexpr u32 gss_integrity = 2;
+inline constexpr u32 gss_privacy = 3;
 
 inline constexpr u32 protocol_version = 1;
 inline constexpr u32 short_header_size = 7 * word_size;
@@ -46,6 +52,7 @@ struct Header {
 
 	bool has_chunks() const { return !reads.empty() || !writes.empty() || reply; }
 	bool carries(Direction direction) const;
+	bool carries_gss() const;
 	// An inline Call that creates or destroys an RPCSEC_GSS context, or pings with one.
 	bool carries_gss_control() const;
 };

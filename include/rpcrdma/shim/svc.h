@@ -63,7 +63,7 @@ void rpcrdma_listener_release(void *listener);
 
 /* Returns the length of the Call, or 0 if there is none. */
 u32 rpcrdma_server_receive(void *server, struct svc_rqst *thread);
-/* There is no context if older kernels have deferred a COMPOUND, and run it all the same. */
+/* These two get no context if older kernels have deferred a COMPOUND, and run it all the same. */
 void rpcrdma_server_payload(void *context, u32 offset, u32 length);
 /* Ends the context. A wrapped Reply has passed through GSS integrity or privacy. */
 int rpcrdma_server_reply(void *server, void *context, const struct shim_xdr *reply, bool wrapped);
