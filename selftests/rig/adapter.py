@@ -38,7 +38,9 @@ class Adapter(NamedTuple):
     def boot_options(self) -> list[str]:
         options = ["intel_iommu=on", "iommu.strict=1"] if self.iommu else []
         if self.bounce_mib:
-            options.append(f"swiotlb={self.bounce_mib * BOUNCE_SLOTS_PER_MIB},force")
+            # Linux 7.3 keeps the pool's peak only if asked. Earlier ones ignore the request.
+            options += [f"swiotlb={self.bounce_mib * BOUNCE_SLOTS_PER_MIB},force",
+                        "swiotlb=track_hiwater"]
         return options
 
 
