@@ -138,8 +138,7 @@ void Connection::watch_setup()
 
 	if (phase.state == ConnectionState::closing)
 		return;
-	if (phase.state == ConnectionState::connecting &&
-	    terms_.handshake_timeout > ConnectPacing::usual_handshake &&
+	if (phase.state == ConnectionState::connecting && is_patient() &&
 	    now().since(phase.since) >= ConnectPacing::usual_handshake &&
 	    !std::exchange(silence_reported_, true))
 		record_.on_down(false, {Cause::handshake_timeout, int(Errno::timed_out)}, false);

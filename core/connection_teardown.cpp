@@ -98,8 +98,13 @@ void Connection::release_id()
 	role_.on_closed(failure);
 }
 
-void Connection::flush()
+// A server that needs patience must not find its request withdrawn.
+void Connection::close_for_good()
 {
+	if (is_patient())
+		lifecycle_.fail_once_answered({Cause::closed_locally});
+	else
+		fail({Cause::closed_locally});
 	lifecycle_.wait_until_idle();
 	id_release_.flush();
 }

@@ -47,6 +47,7 @@ void Lifecycle::advance(ConnectionEvent event)
 		if (life.apply(event))
 			setup_.queue();
 	});
+	changed_.wake();
 }
 
 std::optional<ConnectionState> Lifecycle::enter_step()
@@ -96,6 +97,7 @@ void Lifecycle::fail_locked(Life &life, Failure failure)
 {
 	if (life.apply(ConnectionEvent::failed)) {
 		life.failure = failure;
+		changed_.wake();
 		if (!life.in_step)
 			teardown_.queue();
 	} else if (explains(failure.cause, life.failure.cause) &&
@@ -146,12 +148,27 @@ void Lifecycle::fail_and_wait(Failure failure)
 		[&] { return life_.with([&](Life &life) { return life.lives_fenced >= lives; }); });
 }
 
-// Without a warning, since an iWARP connect can outlast any patience.
+// Without a warning: the handshake's deadline bounds it, or on iWARP TCP's.
+template <class Condition>
+void Lifecycle::wait_for_peer(Condition condition)
+{
+	while (!changed_.wait_for(device_patience, [&] { return life_.with(condition); })) {
+	}
+}
+
+void Lifecycle::fail_once_answered(Failure failure)
+{
+	wait_for_peer([&](Life &life) {
+		if (life.machine.state() == ConnectionState::connecting)
+			return false;
+		fail_locked(life, failure);
+		return true;
+	});
+}
+
 void Lifecycle::wait_until_idle()
 {
-	while (!changed_.wait_for(device_patience,
-				  [this] { return state() == ConnectionState::idle; })) {
-	}
+	wait_for_peer([](Life &life) { return life.machine.state() == ConnectionState::idle; });
 }
 
 } // namespace rpcrdma

@@ -46,13 +46,13 @@ void Client::free()
 	unmake(this);
 }
 
+// sunrpc runs this in a worker, so an unmount does not wait for it.
 void Client::destroy()
 {
 	const RpcTransport transport = transport_;
 
 	dialler_.stop();
-	connection_.fail({Cause::closed_locally});
-	connection_.flush();
+	connection_.close_for_good();
 	free();
 	transport.free();
 }

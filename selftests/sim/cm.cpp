@@ -171,9 +171,10 @@ void send_request(Id &caller, const Offer &offer, Time delay, u32 resends)
 // cma_rep_recv() readies the queue pair and confirms, before the event.
 void hear_acceptance(Id &id, const Offer &offer)
 {
-	deliver(id, offer.event(SHIM_CM_ESTABLISHED), [&id] {
+	deliver(id, offer.event(SHIM_CM_ESTABLISHED), [&id, &offer] {
 		Id &peer = *id.peer;
 
+		world.server_has_announced = offer.data.size() > 4 && offer.data[4] == 1;
 		id.endpoint->connected = true;
 		if (peer.stage == Id::handshake)
 			send_step(peer, one_in(8) ? 5 * ms : latency(), [&peer] {
@@ -239,6 +240,14 @@ bool sim::deliver(Id &id, const shim_cm_event &event, const std::function<void()
 	return heard;
 }
 
+bool sim::has_unanswered_request()
+{
+	return std::any_of(world.ids.begin(), world.ids.end(), [](const Id *id) {
+		return id->side == client_side && id->is_patient &&
+		       (id->stage == Id::routed || id->stage == Id::handshake);
+	});
+}
+
 shim_address sim::server_address(bool wildcard)
 {
 	return {{wildcard ? 0UL : 1UL}};
@@ -259,6 +268,7 @@ int shim_cm_create(net *, void *connection, Id **id)
 	note_dial();
 
 	Id &created = create_id({});
+	created.is_patient = world.connects == 0 || !world.server_has_announced;
 	shim_cm_adopt(&created, connection);
 	if (springs(Trap::cm_call) || this_host().out_of_memory) {
 		forget(created);

@@ -104,6 +104,8 @@ using CmHandler = std::function<int(rdma_cm_id *, const shim_cm_event &)>;
 rdma_cm_id &create_id(CmHandler handler);
 // Runs the handler, as soon as its mutex is free. Returns false if the id is past hearing.
 bool deliver(rdma_cm_id &id, const shim_cm_event &event, const std::function<void()> &before = {});
+// Of the client, to a server that has not sent it private data.
+bool has_unanswered_request();
 shim_address server_address(bool wildcard);
 
 } // namespace sim
@@ -184,4 +186,5 @@ struct rdma_cm_id {
 	rdma_cm_id *peer = nullptr;
 	shim_cm_parameters parameters{}; // as this side gave them
 	bool said_goodbye = false;
+	bool is_patient = false; // the client has no reason to know that the server is Linux
 };

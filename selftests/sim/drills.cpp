@@ -302,6 +302,26 @@ void paused_server(Rig &rig)
 	REQUIRE(world.withdrawn_requests == 0, "a request is withdrawn from a paused server");
 }
 
+void mount_killed_during_pause()
+{
+	spawn("server", server_side, [] {
+		sleep(5 * second);
+		world.pauses--;
+	});
+	world.pauses++;
+	{
+		Rig rig;
+
+		rig.start(false);
+		on_side(server_side, start_nfsd);
+		rig.start_rpc();
+		sleep(1 * second);
+	}
+	sleep(5 * second);
+	REQUIRE(world.withdrawn_requests == 0, "a killed mount withdraws its request");
+	on_side(server_side, stop_nfsd);
+}
+
 // All its clients return at once, and each accept takes its firmware commands.
 void busy_after_restart(Rig &rig)
 {
@@ -356,6 +376,9 @@ void idle_mount(Rig &rig)
 
 void recovery_drill()
 {
+	if (one_in(32))
+		return mount_killed_during_pause();
+
 	const auto drill = one_of({short_outage,
 				   short_outage,
 				   long_outage,

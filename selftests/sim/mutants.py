@@ -91,6 +91,8 @@ MUTANTS = (
            "core/proto/call_plan.cpp", "pad_allowed = padding(total)", "pad_allowed = 0"),
     Mutant("peer", "a request is withdrawn from a server without private data",
            "include/rpcrdma/proto/pacing.hpp", "if (!server_announces_)", "if (false)"),
+    Mutant("peer", "a killed mount withdraws its request",
+           "core/connection_teardown.cpp", "if (is_patient())", "if (false)"),
     Mutant("peer", "a request is withdrawn from a server that is busy",
            "include/rpcrdma/proto/pacing.hpp", " && !server_has_device_", ""),
     Mutant("stall", "a resend takes the only credit of a new connection",

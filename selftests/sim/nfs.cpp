@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "nfs.hpp"
 
+#include "device.hpp"
 #include "svc.hpp"
 
 namespace sim {
@@ -283,10 +284,14 @@ void Mount::unmount()
 		without_sleeping(rpcrdma_client_callback_disable, xprt->owner, 1);
 	xprt->has_callback_service = false;
 
-	const Time deadline = now() + 1 * second;
+	const Time start = now();
 	xprt->put();
-	REQUIRE(wait_until(deadline, [this] { return xprt->freed; }),
-		"the transport holds up the unmount");
+	REQUIRE(now() - start < 1 * second, "the transport holds up the unmount");
+	// A request to a server that may be Ganesha stays until it is answered, and with it the
+	// module.
+	wait_for(120 * second, [] { return !has_unanswered_request(); });
+	REQUIRE(wait_for(1 * second, [this] { return xprt->freed; }),
+		"the transport outlives its mount");
 }
 
 Exchange &Mount::start_rpc(Shape shape)

@@ -53,7 +53,8 @@ struct World {
 	u32 freezes = 0; // of the file system under nfsd
 	u32 pauses = 0;	 // of the server, which then does not accept
 
-	std::vector<Time> dials; // when the client began each attempt to connect
+	std::vector<Time> dials;	   // when the client began each attempt to connect
+	bool server_has_announced = false; // when the client last connected
 	u32 withdrawn_requests = 0;
 	u32 evictions = 0; // by nfsd, of connections that it does not trust
 	u32 connects = 0;

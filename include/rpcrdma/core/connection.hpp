@@ -90,8 +90,8 @@ public:
 	// Sleeps until the device has let go of all memory, which takes no new thread. Not with a
 	// Pass.
 	void fail_and_wait(Failure failure) { lifecycle_.fail_and_wait(failure); }
-	// Sleeps until the teardown has left the role, which may then be freed.
-	void flush();
+	// Closes it, and sleeps until the teardown has left the role, which may then be freed.
+	void close_for_good();
 
 	// Outside the role's own hooks, all that follows needs a Pass, which holds up the teardown:
 	// never wait for the peer or for a completion with one. Putting back needs none.
@@ -147,6 +147,10 @@ private:
 	Attempt<> start();
 	void note_peer(const CmParameters &parameters);
 	void watch_setup();
+	bool is_patient() const
+	{
+		return terms_.handshake_timeout > ConnectPacing::usual_handshake;
+	}
 
 	void poll();
 	u32 reap();

@@ -50,6 +50,8 @@ public:
 	void await_cause();
 	// Sleeps until mark_fenced().
 	void fail_and_wait(Failure failure);
+	// Both sleep for as long as the peer takes.
+	void fail_once_answered(Failure failure);
 	void wait_until_idle();
 
 private:
@@ -69,6 +71,8 @@ private:
 		bool apply(ConnectionEvent event);
 	};
 
+	template <class Condition>
+	void wait_for_peer(Condition condition);
 	void fail_locked(Life &life, Failure failure);
 
 	Work &setup_;
