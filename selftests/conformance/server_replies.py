@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Which bytes of a Reply the server puts where. The peer checks each echo and all its memory."""
 
+import itertools
+
 from peer import header as wire
 from peer import nfs3, nfs4, rpc
 from peer.nfs4 import PUTFH, done, putfh, was_read
@@ -88,6 +90,23 @@ def test_no_chunk_left(server):
     link = server.connect()
     check_compound(link, [at(server.source), reading(FIRST), reading(1002, inline=True)],
                    [link.room(5000)], [SOURCE[:FIRST]])
+
+
+def test_second_read_off_a_page(server):
+    """nfsd 6.12 reads it into the wrong page, and would send what the right one held before."""
+    link = server.connect(Offer(receive=8192))
+    refused = 0
+    for first, second, chunks in itertools.product((1001, 4096, 5001), (102, 9002), range(3)):
+        data = SOURCE[:first], SOURCE[20_000:20_000 + second]
+        call = nfs4.compound(putfh(server.source), nfs4.read(0, first), nfs4.read(20_000, second))
+        reply = link.attempt(link.frame(call, writes=[link.room(10_000) for _ in range(chunks)],
+                                        reply=link.room(16_000)))
+        refused += not reply
+        results = (was_read(item, inline=index >= chunks) for index, item in enumerate(data))
+        check(not reply or (reply.placed == list(data[:chunks])
+                            and reply.message == nfs4.reply(call, done(PUTFH), *results)),
+              f"other bytes came for READs of {first} and {second}, with {chunks} Write chunks")
+    server.case.note(f"{refused} were refused")
 
 
 def test_empty_chunk(server):

@@ -147,7 +147,9 @@ def test_memory_bound(server):
         link.connection.peer.catch_up()
 
     before = memory.usage(host, "4k")
-    page_bound = 3 * credits * (block + 4096)
+    # The pages that wait for one client's data are an eighth of the budget, which is RAM / 16.
+    share = host.number("awk '/^MemTotal:/ { print $2 }' /proc/meminfo") * 1024 // 128
+    page_bound = 2 * credits * (block + 4096) + min(credits * (block + 4096), share)
     receive_bound = 2 * credits + 9
     buffer_bound = receive_bound + 2 * credits + 35
     for _ in range(2 * credits):

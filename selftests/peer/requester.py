@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rig.errors import check
+from rig.errors import Failure, check
 
 from . import header as wire
 from . import nfs3, private_data, rpc
@@ -120,8 +120,17 @@ class Requester:
         return data
 
     def exchange(self, call: Header) -> Reply:
+        reply = self.attempt(call)
+        if reply is None:
+            raise Failure(f"{call} got ERR_CHUNK")
+        return reply
+
+    def attempt(self, call: Header) -> Reply | None:
+        """None stands for ERR_CHUNK."""
         self.send(call)
         header, message = self.receive()
+        if header == wire.error(call.xid).but(credits=header.credits):
+            return None
         check(header.xid == call.xid and header.kind != wire.ERROR, f"{call} got {header}")
         check(len(header.writes) == len(call.writes)
               and (header.reply is None) == (call.reply is None), f"{call} got {header}")
