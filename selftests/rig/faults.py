@@ -67,6 +67,14 @@ def packet_loss(case: Case, percent: int) -> Iterator[None]:
     case.pair.on_both(lambda host: host.run(f"tc qdisc change {NETEM} loss 0%"))
 
 
+@contextlib.contextmanager
+def black_hole(case: Case, address: str) -> Iterator[None]:
+    """The client's packets to this one address of the server reach nobody."""
+    case.client.run(f"ip neigh replace {address} dev eth0 lladdr 02:00:00:00:00:01 nud permanent")
+    yield
+    case.client.run(f"ip neigh delete {address} dev eth0")
+
+
 def connects(case: Case) -> int:
     return case.stats().transport["connect_count"]
 
@@ -107,6 +115,12 @@ def check_deadline(case: Case, what: str, seconds: float, limit: float) -> None:
     case.note(f"{what}: {seconds:.2f} s")
     check(case.debug or case.short or seconds <= limit,
           f"{what} took {seconds:.2f} s, not {limit} s at most")
+
+
+def check_no_stall(case: Case, what: str, seconds: float, limit: float) -> None:
+    """Always binds. For limits that are far above what the work takes, even on a busy host."""
+    case.note(f"{what}: {seconds:.2f} s")
+    check(seconds <= limit, f"{what} took {seconds:.2f} s, not {limit} s at most")
 
 
 def module_objects(host: Host) -> list[str]:

@@ -18,3 +18,10 @@ def in_all(host: Host) -> int:
         awk '/^MemTotal:/ { used += $2 } $1 == "count:" { used -= 4 * $2 }
              /^(MemFree|Buffers|Cached|AnonPages|SReclaimable):/ { used -= $2 }
              END { print used }' /proc/zoneinfo /proc/meminfo""")
+
+
+def available(host: Host) -> int:
+    """What programs could have. This drops nothing, so it is quick enough to watch a load."""
+    return host.number("""
+        awk '/^MemAvailable:/ { free += $2 } $1 == "count:" { free += 4 * $2 }
+             END { print free }' /proc/zoneinfo /proc/meminfo""")
