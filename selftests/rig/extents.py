@@ -33,14 +33,31 @@ def lay_out(sizes: Iterable[int]) -> Extents:
     return extents
 
 
+def before_the_end(extents: Extents) -> Extents:
+    """Adds a last page, since a read that reaches the end of its file asks for more."""
+    offset, size, _ = extents[-1]
+    return [*extents, (offset + size, PAGE, 0)]
+
+
 def _perform(host: Host, directory: str, steps: list[tuple[str, str, bool, Extents]]) -> None:
     host.run(f"cd {directory}; {TOOLS}/extents.py", 900, json.dumps(steps).encode())
 
 
-def transfer(case: Case, files: Sequence[File]) -> None:
-    """Reads and writes each extent. The mount must be in place, and the names new."""
+def _provide(case: Case, files: Sequence[File]) -> None:
     _perform(case.server, case.on_server,
              [("write", f"{name}.in", False, extents) for name, _, extents in files])
+
+
+def read(case: Case, files: Sequence[File]) -> None:
+    """Reads each extent. The mount must be in place, and the names new."""
+    _provide(case, files)
+    _perform(case.client, case.on_client,
+             [("read", f"{name}.in", direct, extents) for name, direct, extents in files])
+
+
+def transfer(case: Case, files: Sequence[File]) -> None:
+    """As read(), and writes each extent too."""
+    _provide(case, files)
     _perform(case.client, case.on_client,
              [(action, f"{name}.{suffix}", direct, extents) for name, direct, extents in files
               for action, suffix in (("read", "in"), ("write", "out"))])
