@@ -14,6 +14,7 @@ rig=(make gcc g++ libc6-dev libelf1 pahole rsync python3 kmod xz-utils cpio busy
 ((EUID == 0)) || rig+=(uidmap fakeroot fakechroot)
 debug_kernel=(bc bison flex libelf-dev libssl-dev perl)
 peer=(librdmacm-dev libibverbs-dev)
+ganesha=(cmake bison flex dpkg-dev pkgconf liburcu-dev libacl1-dev libnsl-dev uuid-dev)
 simulator=(clang-19 libclang-rt-19-dev llvm-19)
 cross_compiler=(g++-aarch64-linux-gnu)
 checkers=(git clang-format-19 clang-tidy-19 shellcheck flake8 mypy tshark lintian)
@@ -22,7 +23,7 @@ case ${1:-} in
 deb) wanted=("${deb[@]}") ;;
 rig) wanted=("${rig[@]}") ;;
 test) wanted=("${rig[@]}" "${debug_kernel[@]}" "${peer[@]}" "${simulator[@]}" "${cross_compiler[@]}"
-	"${deb[@]}" "${checkers[@]}") ;;
+	"${ganesha[@]}" "${deb[@]}" "${checkers[@]}") ;;
 *) die "usage: install-packages.sh deb|rig|test" ;;
 esac
 

@@ -19,7 +19,7 @@ from .ktap import Tally
 from .pair import PAIRINGS, VERSIONS, Pair, Pairing, guest_pair, guests_in
 
 # Directories of selftests/.
-GROUPS = ("scenarios", "faults", "features", "diagnoses", "conformance")
+GROUPS = ("scenarios", "faults", "features", "diagnoses", "conformance", "ganesha")
 # The other groups name the guests' interfaces, devices and addresses, and change them.
 PORTABLE_GROUP = "scenarios"
 

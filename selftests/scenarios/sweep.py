@@ -10,10 +10,9 @@ DISRUPTIVE = False
 HEADER_ROOM = 400
 
 
-def sizes_to_try(case):
+def sizes_to_try(case, server_limit):
     """Returns those of which a sample may do, and those that are always tried."""
     limits = case.client.run(f"cat {SYSCTLS}/rdma_max_inline_{{read,write}}").split()
-    server_limit = case.server.number(f"cat {SYSCTLS}/svc_rdma/max_req_size")
     thresholds = sorted({min(int(limit), server_limit) for limit in limits})
     mtu = case.client.number(f"""
         interface=$(ip -o route get {case.server.address} | grep -oP 'dev \\K\\S+')
@@ -31,9 +30,9 @@ def sizes_to_try(case):
     return dense, large
 
 
-def plan(case):
-    """Returns (name, direct, extents) for each file."""
-    dense, large = sizes_to_try(case)
+def plan(case, server_limit):
+    """Returns (name, direct, extents) for each file. The limit is the server's inline size."""
+    dense, large = sizes_to_try(case, server_limit)
     # The strides are odd, so that a sample still has every length of XDR pad.
     direct, buffered, tails = (7, 31, 101) if case.short else (1, 5, 37)
     files = [("direct", True, lay_out(dense[::direct] + large)),
@@ -47,7 +46,7 @@ def plan(case):
 
 
 def run(case):
-    files = plan(case)
+    files = plan(case, case.server.number(f"cat {SYSCTLS}/svc_rdma/max_req_size"))
     case.note(f"{sum(len(extents) for _, _, extents in files)} extents, each read and written")
     before = {name: case.server_counter(name) for name in ("read", "write")}
     with case.mounted():
