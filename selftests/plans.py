@@ -54,9 +54,12 @@ FULL = [
     Row("stock", "ours/ours", "4.1", "tracepoints locks trunking"),
     Row("stock", "ours/ours", "4.2", "kerberos xattrs namespaces shared_tcp", "short"),
     Row("stock", "stock/ours", "4.2", f"{AGAINST_STOCK} stock_module", "short"),
-    Row("stock", "stock/ours", "3", "posix_acls"),
+    Row("stock", "stock/ours", "3", "posix_acls uneven_inline_sizes"),
     Row("stock", "ours/stock", "4.2", AGAINST_STOCK, "short"),
-    Row("stock", "ours/stock", "3", "posix_acls"),
+    Row("stock", "ours/stock", "3", "posix_acls ganesha"),
+    Row("stock", "ours/stock", "4.0", "ganesha_sweep ganesha_restart"),
+    Row("stock", "ours/stock", "4.1", "ganesha"),
+    Row("stock", "ours/stock", "4.2", "ganesha_sweep ganesha_restart"),
     *(Row("stock", pairing, version, "scenarios")
       for pairing in OUR_PAIRINGS for version in VERSIONS),
     *(Row("stock", pairing, version, "sweep killed restart", "short", device)
