@@ -7,6 +7,7 @@ comes before the first Read chunk, or the first page of a Long Call.
 
 import hashlib
 import itertools
+from collections.abc import Callable
 
 from peer import nfs4
 from peer.private_data import Offer
@@ -27,7 +28,7 @@ class Trials:
 
     def __init__(self, server):
         self.link = server.connect(Offer(send=8192))
-        self.compound = nfs4.compound
+        self.compound: Callable[..., bytes] = nfs4.compound
         self._server = server
         self._wanted = {}
         self._refused = 0
