@@ -177,15 +177,15 @@ Attempt<> Connection::create_queues()
 	return role_.prepare();
 }
 
-Attempt<RegionPlan> Connection::open_regions(u32 longest_run_pages, u32 extra_per_run, u32 runs)
+// Each region takes a firmware command, so they are made only after the handshake. Otherwise the
+// attempts of a host with many mounts could keep each other from ever finishing in time.
+Attempt<RegionPlan> Connection::reserve_regions(u32 longest_run_pages, u32 extra_per_run, u32 runs)
 {
-	RegionPlan plan = TRY(
+	region_plan_ = TRY(
 		blame(Cause::unsuitable_device, plan_regions(device_.limits(), longest_run_pages)));
-
-	plan.regions_needed += extra_per_run;
-	TRY(blame(Cause::no_resources, regions_.open({&device_, plan.pages, plan.page_size},
-						     runs * plan.regions_needed, max_regions)));
-	return plan;
+	region_plan_.regions_needed += extra_per_run;
+	reserved_regions_ = runs * region_plan_.regions_needed;
+	return region_plan_;
 }
 
 Attempt<> Connection::handshake(ConnectionState state, u32 incoming_reads, u32 outgoing_reads)
@@ -227,6 +227,9 @@ Attempt<> Connection::start()
 		  messages_.open({&messages_, &buffers_, agreement_.send_threshold,
 				  device_.limits().iwarp},
 				 Message::pool_reserve, message_limit)));
+	TRY(blame(Cause::no_resources,
+		  regions_.open({&device_, region_plan_.pages, region_plan_.page_size},
+				reserved_regions_, max_regions)));
 
 	last_heard_ = last_progress_ = last_trim_ = now();
 	probes_refused_ = probes_refused_ || record_.peer_has_refused_a_probe();

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* What the C++ does to a live rpc_xprt and to its requests. */
 #include <linux/sunrpc/auth.h>
+#include <linux/sunrpc/clnt.h>
 #include <linux/sunrpc/svc.h>
 #include <linux/sunrpc/xprt.h>
 
@@ -37,6 +38,11 @@ u32 shim_xprt_id(const struct rpc_xprt *xprt)
 bool shim_xprt_carries_swap(const struct rpc_xprt *xprt)
 {
 	return atomic_read(&xprt->swapper) > 0;
+}
+
+bool shim_xprt_is_removed(const struct rpc_xprt *xprt)
+{
+	return test_bit(XPRT_REMOVE, &xprt->state) && test_bit(XPRT_OFFLINE, &xprt->state);
 }
 
 void shim_xprt_read_counters(const struct rpc_xprt *xprt, struct shim_xprt_counters *counters)
@@ -191,6 +197,20 @@ void shim_request_mark_sent(struct rpc_rqst *request)
 {
 	request->rq_xtime = ktime_get();
 	request->rq_xmit_bytes_sent += request->rq_snd_buf.len;
+}
+
+void shim_request_set_movable(struct rpc_rqst *request, bool movable)
+{
+	if (movable)
+		request->rq_task->tk_flags |= RPC_TASK_MOVEABLE;
+	else
+		request->rq_task->tk_flags &= ~RPC_TASK_MOVEABLE;
+}
+
+void shim_request_start_over(struct rpc_rqst *request)
+{
+	rpc_restart_call(request->rq_task);
+	rpc_wake_up_queued_task(&request->rq_xprt->pending, request->rq_task);
 }
 
 bool shim_callback_dispatch(struct rpc_xprt *xprt, struct rpc_rqst *storage, u32 xid, u8 *call,

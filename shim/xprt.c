@@ -89,6 +89,8 @@ static int client_allocate(struct rpc_task *task)
 		.program = task->tk_client->cl_prog,
 		.version = task->tk_client->cl_vers,
 		.procedure_index = task->tk_msg.rpc_proc->p_statidx,
+		.movable = (task->tk_flags & RPC_TASK_MOVEABLE) &&
+			   !(task->tk_flags & RPC_TASK_NO_ROUND_ROBIN),
 	};
 
 	return rpcrdma_client_allocate(owner(request->rq_xprt), request, &rpc);

@@ -52,7 +52,7 @@ Attempt<> Server::prepare()
 		return Failure{Cause::no_resources, int(Errno::no_memory)};
 	credits_ = Credits(credits);
 	if (connection_.device().limits().iwarp)
-		TRY(connection_.open_regions(max_pages, 0, 1));
+		TRY(connection_.reserve_regions(max_pages, 0, 1));
 	TRY(blame(Cause::no_resources,
 		  pulls_.open({this, &connection_, this, max_pages}, 1, credits)));
 	return blame(Cause::no_resources,

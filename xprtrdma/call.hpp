@@ -61,6 +61,7 @@ public:
 	u32 largest_result = 0;
 	Spill spill;
 	Dialler::Inquirer inquirer;
+	bool movable = false;
 
 	// Under the requester's lock. It decides who may touch the rest.
 	StateMachine<call_table> machine;

@@ -59,6 +59,14 @@ void Client::destroy()
 
 Result<> Client::connect(RpcRequest request, bool wants_reason)
 {
+	Call &call = Call::of(request);
+
+	if (call.movable && transport_.is_removed()) {
+		request.set_movable(true);
+		request.start_over();
+		return Done{};
+	}
+
 	const Connection::Terms terms = {
 		.offer = {current_value(rpcrdma_settings.client_send_size),
 			  current_value(rpcrdma_settings.client_receive_size)},
@@ -68,7 +76,7 @@ Result<> Client::connect(RpcRequest request, bool wants_reason)
 		.receive_overdraft = 0,
 	};
 
-	return dialler_.ask(terms, wants_reason ? &Call::of(request).inquirer : nullptr);
+	return dialler_.ask(terms, wants_reason ? &call.inquirer : nullptr);
 }
 
 Role::Usage Client::usage()
@@ -121,9 +129,22 @@ void Client::on_rpc_timeout()
 	connection_.fail_and_wait({Cause::reply_timeout});
 }
 
+// call_connect_status() would move a task off a transport that the admin has removed, and then
+// crash on the request that it has just released. So the task is not movable while it is ours, and
+// connect() has it start over, where rpc_task_set_transport() moves it safely.
 Result<> Client::allocate(RpcRequest request, const RpcNeeds &needs)
 {
-	return requester_.allocate(request, needs);
+	TRY(requester_.allocate(request, needs));
+	if (needs.movable)
+		request.set_movable(false);
+	return Done{};
+}
+
+void Client::release(RpcRequest request)
+{
+	if (Call::of(request).movable)
+		request.set_movable(true);
+	requester_.release(request);
 }
 
 Result<> Client::send(rpc_rqst *request, bool callback_reply)

@@ -18,7 +18,7 @@ public:
 	void on_rpc_timeout();
 
 	Result<> allocate(RpcRequest request, const RpcNeeds &needs);
-	void release(RpcRequest request) { requester_.release(request); }
+	void release(RpcRequest request);
 	Result<> send(rpc_rqst *request, bool callback_reply);
 
 	Backchannel &backchannel() { return backchannel_; }

@@ -117,7 +117,7 @@ std::optional<Dialler::Order> Dialler::next_order(State &state)
 	return order;
 }
 
-// A task notices only when it wakes that the admin has removed its transport.
+// A task notices only when it wakes that its time is up, or its transport removed.
 void Dialler::on_setup_tick()
 {
 	state_.with([this](State &state) {

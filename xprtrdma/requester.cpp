@@ -48,7 +48,7 @@ Attempt<> Requester::prepare(u32 other_receives)
 	if (quirks::lacks_local_invalidate(device))
 		return Failure{Cause::unsuitable_device, int(Errno::not_supported)};
 
-	const RegionPlan regions = TRY(connection_.open_regions(
+	const RegionPlan regions = TRY(connection_.reserve_regions(
 		max_chunk_pages, extra_regions_per_chunk + if_bounced, chunks_per_call));
 	if (regions.regions_needed - if_bounced > max_offered_segments)
 		return Failure{Cause::unsuitable_device, int(Errno::too_large)};
@@ -101,6 +101,7 @@ Result<> Requester::allocate(RpcRequest request, const RpcNeeds &needs)
 	call->procedure = procedure;
 	call->largest_result = largest_result(procedure);
 	call->inquirer = {};
+	call->movable = needs.movable;
 	if (*growth != 0)
 		flight_.with([&](Flight &) { statistics_.buffer_growth += *growth; });
 	return Done{};

@@ -359,6 +359,21 @@ void admin_during_outage(Rig &rig)
 	expect_reconnect(rig, 3500 * ms, "a new address");
 }
 
+// xprt_delete_locked(). Only the RPCs of a session can move.
+void dead_path_is_removed(Rig &rig)
+{
+	if (!rig.has_session)
+		return;
+	world.blackouts++;
+	rig.xprt->force_disconnect();
+	start_rpcs(rig);
+	sleep(skewed(30 * second));
+	rig.xprt->removed = true;
+	rig.xprt->force_disconnect();
+	rig.finish_within(1 * second, "the RPCs of a path that was removed");
+	world.blackouts--;
+}
+
 // The probes of a quiet connection must not keep it, or break it.
 void idle_mount(Rig &rig)
 {
@@ -405,7 +420,8 @@ void recovery_drill()
 				   paused_server,
 				   paused_server,
 				   busy_after_restart,
-				   admin_during_outage});
+				   admin_during_outage,
+				   dead_path_is_removed});
 	Rig rig;
 
 	rig.start();

@@ -99,6 +99,8 @@ MUTANTS = (
            "xprtrdma/requester.cpp", "statistics_.calls != 0", "false"),
     Mutant("stall", "a Call that nfsd drops is forgotten",
            "svcrdma/entry.cpp", "->on_dropped(", "->release("),
+    Mutant("stall", "sunrpc itself moves the tasks of a removed transport",
+           "xprtrdma/client.cpp", "request.set_movable(false);", "{}"),
     Mutant("stall", "the teardown needs a new thread",
            "core/connection.cpp", "SHIM_WQ_TEARDOWN", "SHIM_WQ_CONTROL"),
     Mutant("stall", "nfsd gets all new connections at once",

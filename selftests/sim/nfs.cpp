@@ -301,7 +301,7 @@ Exchange &Mount::start_rpc(Shape shape)
 
 	exchange.to_drop = lossy && one_in(8);
 	task.soft = soft;
-	task.no_retransmit_timeout = has_session;
+	task.no_retransmit_timeout = task.movable = has_session;
 	task.initial_timeout = timeout;
 	tasks.push_back(&task);
 	spawn("rpc", client_side, [this, &exchange, &task, shape] {
@@ -314,7 +314,8 @@ Exchange &Mount::start_rpc(Shape shape)
 		const int status = task.call(*xprt, coder);
 		trace("%#x ends with %d", exchange.xid, status);
 		// xprt_transmit() also gives the lock's holder the signal of a task ahead of it.
-		REQUIRE(status == 0 || (status == signalled && world.keys_withdrawn) ||
+		REQUIRE(status == 0 || status == moved ||
+				(status == signalled && world.keys_withdrawn) ||
 				(status == -EIO && exchange.may_fail) ||
 				(status == -ETIMEDOUT && soft && world.disturbed),
 			"RPC %#x fails with %d", exchange.xid, status);

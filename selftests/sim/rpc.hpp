@@ -10,6 +10,7 @@ namespace sim {
 
 using TaskQueue = std::vector<rpc_task *>;
 
+inline constexpr int moved = -EREMCHG;
 inline constexpr int signalled = -512; // ERESTARTSYS
 
 // The encoder and the decoder of one RPC.
@@ -75,6 +76,7 @@ struct rpc_xprt {
 	bool close_wait = false;
 	bool window_wait = false;
 	bool write_space = false;
+	bool removed = false;
 	bool dying = false;
 	bool freed = false;
 
@@ -95,6 +97,8 @@ struct rpc_task {
 	int call(rpc_xprt &transport, sim::Procedure &coder);
 	int reply_to_callback(rpc_rqst &callback);
 	void signal();
+	// Ends it here, as if rpc_task_set_transport() had given it to another transport.
+	void move_away();
 
 	void sleep_on(sim::TaskQueue &tasks, sim::Time until);
 	void wake_from(sim::TaskQueue &tasks, int new_status);
@@ -104,6 +108,7 @@ struct rpc_task {
 	bool soft = false;
 	bool soft_connect = false;
 	bool no_connect = false;
+	bool movable = false;
 	bool no_retransmit_timeout = false;
 	sim::Time initial_timeout = 60 * sim::second;
 

@@ -51,6 +51,13 @@ void rpc_task::signal()
 		wake_from(*queue, status);
 }
 
+void rpc_task::move_away()
+{
+	REQUIRE(movable && xprt->removed, "a task starts over on the same transport");
+	wake_from(xprt->pending, 0);
+	end_with(moved);
+}
+
 // __rpc_execute()
 int rpc_task::execute()
 {
@@ -169,7 +176,7 @@ bool rpc_task::needs_retransmit() const
 void rpc_task::call_allocate()
 {
 	const shim_rpc rpc = {procedure->call_size, procedure->reply_size, procedure->program,
-			      procedure->version, procedure->index};
+			      procedure->version,   procedure->index,	   movable};
 	const int error = xprt->is_sender
 				  ? rpcrdma_sender_allocate(request, rpc.call_size, rpc.reply_size)
 				  : rpcrdma_client_allocate(xprt->owner, request, &rpc);
@@ -249,6 +256,8 @@ void rpc_task::call_connect_status()
 	case -ENOTCONN:
 	case -EAGAIN:
 	case -ETIMEDOUT:
+		REQUIRE(!movable || !xprt->removed,
+			"call_connect_status() crashes as it moves a task");
 		break;
 	default:
 		return end_with(error);

@@ -351,6 +351,11 @@ bool shim_xprt_carries_swap(const rpc_xprt *)
 	return one_in(8);
 }
 
+bool shim_xprt_is_removed(const rpc_xprt *xprt)
+{
+	return xprt->removed;
+}
+
 void shim_xprt_read_counters(const rpc_xprt *xprt, shim_xprt_counters *counters)
 {
 	*counters = xprt->counters;
@@ -482,6 +487,16 @@ void shim_request_set_reply_head(rpc_rqst *request, u32 length)
 void shim_request_mark_sent(rpc_rqst *request)
 {
 	REQUIRE(request->pins != 0, "a request that is not pinned is sent");
+}
+
+void shim_request_set_movable(rpc_rqst *request, bool movable)
+{
+	request->task->movable = movable;
+}
+
+void shim_request_start_over(rpc_rqst *request)
+{
+	request->task->move_away();
 }
 
 bool shim_callback_dispatch(rpc_xprt *xprt, rpc_rqst *storage, u32 xid, u8 *call, u32 call_length,

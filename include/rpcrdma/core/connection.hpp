@@ -106,8 +106,8 @@ public:
 	Pool<Message> &messages() { return messages_; }
 	Pool<MemoryRegion> &regions() { return regions_; }
 
-	// Opens the pool of regions, with enough in reserve for this many runs of pages.
-	Attempt<RegionPlan> open_regions(u32 longest_run_pages, u32 extra_per_run, u32 runs);
+	// Has the pool of regions opened, with enough in reserve for this many runs of pages.
+	Attempt<RegionPlan> reserve_regions(u32 longest_run_pages, u32 extra_per_run, u32 runs);
 
 	void poll_soon() { poll_.queue(); }
 	// For a shortage whose end nobody will announce.
@@ -192,6 +192,8 @@ private:
 	std::optional<PrivateData> peer_offer_;
 	u32 peer_read_limit_ = 0;
 	QueuePlan queues_;
+	RegionPlan region_plan_;
+	u32 reserved_regions_ = 0;
 	Agreement agreement_;
 	bool carries_swap_ = false;
 	bool probes_refused_ = false;

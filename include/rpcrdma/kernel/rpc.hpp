@@ -32,6 +32,8 @@ public:
 	u8 *buffer() const { return shim_request_buffer(raw_); }
 	void set_buffers(u8 *call, u8 *reply) const { shim_request_set_buffers(raw_, call, reply); }
 	void mark_sent() const { shim_request_mark_sent(raw_); }
+	void set_movable(bool movable) const { shim_request_set_movable(raw_, movable); }
+	void start_over() const { shim_request_start_over(raw_); }
 
 	// The rest is for a pinned request.
 	void set_reply_head(u32 length) const { shim_request_set_reply_head(raw_, length); }
@@ -75,6 +77,7 @@ public:
 	net *network() const { return shim_xprt_net(raw_); }
 	u32 id() const { return shim_xprt_id(raw_); }
 	bool carries_swap() const { return shim_xprt_carries_swap(raw_); }
+	bool is_removed() const { return shim_xprt_is_removed(raw_); }
 	void show_window(u32 credits) const { shim_xprt_show_window(raw_, credits); }
 
 	Address address() const

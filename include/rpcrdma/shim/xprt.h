@@ -36,6 +36,7 @@ struct shim_rpc {
 	u32 program;
 	u32 version;
 	u32 procedure_index;		/* for statistics; not the number on the wire */
+	bool movable;			/* to another transport of its mount */
 };
 
 /* An encoded request. */
@@ -70,6 +71,7 @@ struct net *shim_xprt_net(const struct rpc_xprt *xprt);
 void shim_xprt_address(const struct rpc_xprt *xprt, struct shim_address *address);
 u32 shim_xprt_id(const struct rpc_xprt *xprt); /* as in /sys/kernel/sunrpc */
 bool shim_xprt_carries_swap(const struct rpc_xprt *xprt);
+bool shim_xprt_is_removed(const struct rpc_xprt *xprt); /* by the admin */
 void shim_xprt_read_counters(const struct rpc_xprt *xprt, struct shim_xprt_counters *counters);
 void shim_xprt_show_window(struct rpc_xprt *xprt, u32 credits);
 
@@ -98,6 +100,9 @@ u8 *shim_request_buffer(const struct rpc_rqst *request);
 void shim_request_set_buffers(struct rpc_rqst *request, u8 *call, u8 *reply);
 void shim_request_set_reply_head(struct rpc_rqst *request, u32 length);
 void shim_request_mark_sent(struct rpc_rqst *request);
+/* These two are for the request's own task; the second only within rpcrdma_client_connect(). */
+void shim_request_set_movable(struct rpc_rqst *request, bool movable);
+void shim_request_start_over(struct rpc_rqst *request);
 
 /* Builds a request in storage of ours and hands it to the callback service, if there is one. */
 bool shim_callback_dispatch(struct rpc_xprt *xprt, struct rpc_rqst *storage, u32 xid, u8 *call,
