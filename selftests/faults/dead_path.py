@@ -45,12 +45,18 @@ def rpcs_on_a_dead_path(case):
 
 
 def check_offline(case):
-    """Not "remove": Linux 6.12's call_connect_status() follows NULL when it moves an RPC."""
     with rpcs_on_a_dead_path(case) as write:
         write("xprt_state", "offline")
         check_no_stall(case, "new RPCs", timed(case.client, f"stat -f {case.on_client}{{,,,}}"),
                        LIMIT)
         write("dstaddr", case.server.address)
+
+
+def check_removal(case):
+    """sunrpc's call_connect_status() follows NULL if it is left to move these RPCs itself."""
+    with rpcs_on_a_dead_path(case) as write:
+        write("xprt_state", "offline")
+        write("xprt_state", "remove")
 
 
 def check_deletion(case):
@@ -61,6 +67,7 @@ def check_deletion(case):
 def run(case):
     case.server.run(f"ip address replace {SECOND_ADDRESS}/24 dev eth0")
     check_offline(case)
+    check_removal(case)
     if case.series in ("6.1", "6.12"):
         case.note(f"skipped: del_xprt, which Linux {case.series} does not have")
     else:
