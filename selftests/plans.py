@@ -24,6 +24,7 @@ class Row(NamedTuple):
 
 QUICK = [
     Row("stock", "ours/ours", "3", "sweep symlinks deferred capture published_files"),
+    Row("stock", "ours/ours", "3", "dropped_call moved_server server_writes", "short"),
     Row("stock", "ours/ours", "4.0", "large_directory"),
     Row("stock", "ours/ours", "4.1", "fio delegation tracepoints"),
     Row("stock", "ours/ours", "4.2", "kerberos xattrs ipv6 healthy", "short"),
@@ -51,12 +52,13 @@ FEATURES = " ".join(name for name, scenario in scenarios().items()
 AGAINST_STOCK = "kerberos xattrs ipv6 nconnect inline_sizes"
 FULL = [
     Row("stock", "ours/ours", "3", f"{FEATURES} diagnoses faults", "short"),
-    Row("stock", "ours/ours", "4.1", "tracepoints locks trunking"),
+    Row("stock", "ours/ours", "4.1", "tracepoints locks trunking dead_path"),
+    Row("stock", "ours/ours", "3", "dropped_call moved_server"),
     Row("stock", "ours/ours", "4.2", "kerberos xattrs namespaces shared_tcp", "short"),
     Row("stock", "stock/ours", "4.2", f"{AGAINST_STOCK} stock_module", "short"),
     Row("stock", "stock/ours", "3", "posix_acls uneven_inline_sizes"),
     Row("stock", "ours/stock", "4.2", AGAINST_STOCK, "short"),
-    Row("stock", "ours/stock", "3", "posix_acls ganesha"),
+    Row("stock", "ours/stock", "3", "posix_acls dropped_call ganesha"),
     Row("stock", "ours/stock", "4.0", "ganesha_sweep ganesha_restart"),
     Row("stock", "ours/stock", "4.1", "ganesha"),
     Row("stock", "ours/stock", "4.2", "ganesha_sweep ganesha_restart"),
@@ -68,7 +70,8 @@ FULL = [
     Row("debug", "ours/ours", "4.2", "sweep large_directory killed restart", device="dma-debug"),
     Row("debug", "ours/ours", "4.2", "scenarios kerberos xattrs swap iwarp injected_disconnects "
         "pnfs"),
-    Row("debug", "ours/ours", "3", "scenarios conformance readers device_removal no_memory"),
+    Row("debug", "ours/ours", "3", "scenarios conformance readers device_removal no_memory "
+        "nfs2_readlink"),
     Row("debug", "ours/stock", "4.1", "sweep delegation iwarp"),
     Row("debug", "stock/ours", "4.1", "sweep delegation iwarp"),
 ]
