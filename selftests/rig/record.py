@@ -30,13 +30,13 @@ class Events:
 
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._after = 0
-        self._after = max((int(event["seq"]) for event in self.all()), default=0)
+        self.after = 0
+        self.after = max((int(event["seq"]) for event in self.all()), default=0)
 
     def all(self, kind: str = "", **fields: str) -> list[dict[str, str]]:
         wanted = {**fields, "event": kind} if kind else fields
         return [event for event in parse(self._host.run(f"cat {RECORD}/events"))
-                if int(event["seq"]) > self._after and wanted.items() <= event.items()]
+                if int(event["seq"]) > self.after and wanted.items() <= event.items()]
 
     def wait_for(self, kind: str, **fields: str) -> dict[str, str]:
         wait_until(lambda: self.all(kind, **fields), f"{kind} {fields} on {self._host.name}")
