@@ -148,11 +148,11 @@ void regions_use_4_kib_pages_if_the_device_lacks_the_hosts()
 	EXPECT(small && small->page_size == 4 * KiB && small->pages == 400 &&
 	       small->regions_needed == 1);
 
-	device.region_page_sizes |= 64 * KiB;
+	device.region_page_sizes |= u64(64) * KiB;
 	const Result<RegionPlan> large = plan_regions(device, 25, 64 * KiB);
 	EXPECT(large && large->page_size == 64 * KiB && large->pages == 25);
 
-	device.region_page_sizes = 2 * MiB;
+	device.region_page_sizes = u64(2) * MiB;
 	EXPECT(!plan_regions(device, 25, 64 * KiB));
 }
 

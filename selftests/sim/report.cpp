@@ -62,7 +62,7 @@ void sim::expect_cause(const char *name)
 		seq_file events;
 
 		rpcrdma_show_events(journal, &events, false);
-		if (events.text.find(field) != events.text.npos)
+		if (events.text.find(field) != std::string::npos)
 			return;
 		REQUIRE(now() - start < 1 * second, "no event has the cause %s", name);
 	}
