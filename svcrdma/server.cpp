@@ -51,8 +51,9 @@ Attempt<> Server::prepare()
 	if (credits == 0)
 		return Failure{Cause::no_resources, int(Errno::no_memory)};
 	credits_ = Credits(credits);
+	// A last page that is not full may be bounced to anywhere, and then takes its own region.
 	if (connection_.device().limits().iwarp)
-		TRY(connection_.reserve_regions(max_pages, 0, 1));
+		TRY(connection_.reserve_regions(max_pages, 1, 1));
 	TRY(blame(Cause::no_resources,
 		  pulls_.open({this, &connection_, this, max_pages}, 1, credits)));
 	return blame(Cause::no_resources,

@@ -265,11 +265,16 @@ void lie_in_wait(Mount &mount, const Plan &plan)
 		rdma_cm_id &id = *find_target(plan);
 		if (plan.state == established || one_in(2))
 			sleep(skewed(plan.state == established ? 1 * ms : 100 * us));
-		if (!stopping && id.stage != rdma_cm_id::destroyed)
-			plan.fault->strike({mount, id, plan.fault->argument, [&] {
-						    count_hit(*plan.fault, state_of(id.connection));
-						    struck = true;
-					    }});
+
+		const auto is_there = [&] { return id.stage != rdma_cm_id::destroyed; };
+		// A fault that had to wait for a lock may find its target gone.
+		const auto hit = [&] {
+			struck = is_there();
+			if (struck)
+				count_hit(*plan.fault, state_of(id.connection));
+		};
+		if (!stopping && is_there())
+			plan.fault->strike({mount, id, plan.fault->argument, hit});
 		if (!struck && one_in(8))
 			return;
 	}
