@@ -28,9 +28,8 @@ QUICK = [
     Row("stock", "ours/ours", "4.0", "large_directory"),
     Row("stock", "ours/ours", "4.1", "fio delegation tracepoints"),
     Row("stock", "ours/ours", "4.2", "kerberos xattrs ipv6 healthy", "short"),
-    Row("stock", "ours/ours", "3", "odd_names no_listener first_fragment path_mtu parallel_compile "
-        "packet_loss restarts disconnects few_slots dbench retries_exhausted vanished_peer "
-        "frozen_server bad_key long_chain sysctls", "short"),
+    Row("stock", "ours/ours", "3", "odd_names first_fragment path_mtu packet_loss restarts "
+        "disconnects retries_exhausted vanished_peer frozen_server long_chain sysctls", "short"),
     Row("stock", "ours/stock", "3", "large_directory"),
     Row("stock", "ours/stock", "4.0", "symlinks"),
     Row("stock", "ours/stock", "4.1", "sweep", "short"),

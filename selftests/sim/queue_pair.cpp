@@ -243,9 +243,10 @@ void flush_some(ib_qp &qp)
 	}
 }
 
+// The queue pair may already be destroyed when this starts.
 void run_hardware(ib_qp &qp)
 {
-	const bool flushes_late = !device_of(qp)->profile.flushes_nothing_late;
+	const bool flushes_late = !qp.destroyed && !device_of(qp)->profile.flushes_nothing_late;
 	WorkQueue &sends = qp.sends;
 	const auto has_work = [&] {
 		return sends.completed != sends.posted() ||
