@@ -1,21 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
-proto-parts := $(addprefix core/proto/,header.o private_data.o call_plan.o read_layout.o \
-	reply_plan.o queue_plan.o compound.o)
-core-parts := $(addprefix core/,xdr_buffer.o mapping.o memory_region.o dma_buffer.o \
-	registration.o message.o send_queue.o receive_queue.o lifecycle.o failure.o connection.o \
-	connection_setup.o connection_poll.o connection_teardown.o connection_status.o settings.o \
-	line.o trail.o event.o journal.o record.o)
-client-parts := $(addprefix xprtrdma/,call.o exposure.o requester.o send.o reply.o \
-	backchannel.o dialler.o client.o statistics.o entry.o)
-server-parts := $(addprefix svcrdma/,listener.o backlog.o server.o receive.o page_budget.o \
-	pull.o dropped_calls.o push.o reply.o backchannel.o entry.o)
-shim-parts := $(addprefix shim/,module.o memory.o sync.o verbs.o cm.o xprt.o rpc.o svc.o \
-	sysctl.o log.o address.o proc.o trace.o)
-cxx-parts := $(proto-parts) $(core-parts) $(client-parts) $(server-parts)
+# Every source in these folders is a part of the module.
+source-folders := $(addprefix $(src)/,$(shell cat $(src)/scripts/source-folders))
+sources := $(sort $(wildcard $(foreach pattern,*.cpp */*.cpp */*.c,$(source-folders:%=%/$(pattern)))))
+parts := $(patsubst $(src)/%,%.o,$(basename $(sources)))
 
 obj-m := rpcrdma.o
-rpcrdma-y := $(cxx-parts) $(shim-parts)
+rpcrdma-y := $(filter-out shim/compat/layout.o,$(parts))
 
 ifeq ($(RPCRDMA_KUNIT),1)
 include $(src)/kunit/Kbuild.include
@@ -26,7 +17,7 @@ obj-m += selftests/meter/rpcrdma_meter.o selftests/meter/rpcrdma_sampler.o
 endif
 
 ccflags-y := -I$(src)/include -I$(obj)/generated
-CFLAGS_shim/trace.o := -I$(src)/shim
+CFLAGS_shim/linux/trace.o := -I$(src)/shim/linux
 ldflags-y := -T $(src)/scripts/fold-sections.lds
 
 # A vendor's RDMA stack, whose headers and symbol versions must outrank the kernel's.
@@ -55,21 +46,21 @@ $(addprefix $(obj)/,$(obj-m)): $(src)/scripts/fold-sections.lds
 # What this kernel offers. Everything waits for it, so an unfit kernel gets one error and no more.
 probed := generated/rpcrdma/probed.h
 targets += $(probed)
-filechk_probed = $(CONFIG_SHELL) $(src)/shim/probe-kernel.sh $(srctree)/include
+filechk_probed = $(CONFIG_SHELL) $(src)/shim/compat/probe-kernel.sh $(srctree)/include
 
 $(obj)/$(probed): FORCE
 	$(Q)$(CONFIG_SHELL) $(src)/scripts/check-kernel.sh $(VERSION).$(PATCHLEVEL) \
 		$(objtree)/include/config/auto.conf $(CC)
 	$(call filechk,probed)
 
-$(addprefix $(obj)/,$(rpcrdma-y) $(rpcrdma_kunit-y) shim/layout.s): $(obj)/$(probed)
+$(addprefix $(obj)/,$(rpcrdma-y) $(rpcrdma_kunit-y) shim/compat/layout.s): $(obj)/$(probed)
 
 # The sizes of the kernel objects that C++ embeds.
 layout := generated/rpcrdma/layout.h
-targets += shim/layout.s $(layout)
+targets += shim/compat/layout.s $(layout)
 clean-files := generated
 
-$(obj)/$(layout): $(obj)/shim/layout.s FORCE
+$(obj)/$(layout): $(obj)/shim/compat/layout.s FORCE
 	$(call filechk,offsets,RPCRDMA_LAYOUT_H)
 
 # C++ gets the kernel's code generation flags, but none of its headers.

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 #
-# The user's targets. Kbuild describes the module; Documentation/testing.md the rest.
+# The user's targets. Kbuild describes the module; Documentation/testing/testing.md the rest.
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 # The series of Debian's kernel that the guests run, out of these.

@@ -45,10 +45,9 @@ void buffers_may_go_before_or_after_the_unmapping(Loopback &loopback)
 	REQUIRE(survivor.init(registry, size, SHIM_TO_DEVICE));
 	copy(survivor.bytes(), pattern(0, size));
 
-	const Result<DmaBuffer *> freed =
-		make_initialised<DmaBuffer>(registry, size, SHIM_FROM_DEVICE);
-	REQUIRE(freed);
-	unmake(*freed);
+	Result<Owned<DmaBuffer>> freed = make<DmaBuffer>();
+	REQUIRE(freed && (*freed)->init(registry, size, SHIM_FROM_DEVICE));
+	(*freed).reset();
 
 	registry.unmap_all();
 	registry.unmap_all();

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// Locked and Atomic, with two threads and under lockdep.
+// Locked, Atomic and Ref, with two threads and under lockdep.
 #include "background.hpp"
+#include <rpcrdma/kernel/reference.hpp>
 
 namespace rpcrdma::test {
 namespace {
@@ -98,6 +99,28 @@ void atomic_loses_no_update(Race &race)
 	EXPECT_EQ(collected.read(), 2 * 3 * rounds);
 }
 
+struct Shared {
+	void get() { count.get(); }
+	void put() { ends.add(count.put() ? 1 : 0); }
+
+	RefCount count;
+	Atomic ends;
+};
+
+void only_the_last_reference_ends_an_object(Race &race)
+{
+	Shared object;
+	Ref<Shared> first(&object);
+
+	race.run([&] {
+		for (u32 round = 0; round < rounds; round++)
+			share(object).reset();
+	});
+	EXPECT_EQ(object.ends.read(), 0);
+	first.reset();
+	EXPECT_EQ(object.ends.read(), 1);
+}
+
 } // namespace
 
 extern "C" constinit const shim_kunit_case rpcrdma_kunit_lock[] = {
@@ -107,6 +130,7 @@ extern "C" constinit const shim_kunit_case rpcrdma_kunit_lock[] = {
 	CASE(nested_locks_restore_the_interrupt_state),
 	CASE(atomic_arithmetic_is_unsigned),
 	CASE(atomic_loses_no_update),
+	CASE(only_the_last_reference_ends_an_object),
 	{},
 };
 

@@ -57,9 +57,9 @@ Result<> Endpoint::await(shim_cm_event_type type)
 
 Result<> Endpoint::create_queues()
 {
-	TRY(device.open(id_));
-	TRY(completions_.create(device, 2 * queue_depth, 0, this));
-	return pair_.create(id_, device, completions_, {queue_depth, max_sges, queue_depth});
+	TRY(domain.create(id_));
+	TRY(completions_.create(domain.device(), 2 * queue_depth, this));
+	return pair_.create(id_, domain, completions_, {queue_depth, max_sges, queue_depth});
 }
 
 void Endpoint::close()
@@ -68,7 +68,7 @@ void Endpoint::close()
 		id_.disconnect();
 	pair_.destroy();
 	completions_.destroy();
-	device.destroy();
+	domain.destroy();
 	id_.destroy();
 }
 
@@ -128,24 +128,24 @@ using namespace rpcrdma;
 using namespace rpcrdma::test;
 
 // The shims call these in place of the module's.
-int rpcrdma_listener_event(void *listener, rdma_cm_id *id, const CmEvent *event)
+int rpcrdma_listener_event(rpcrdma_listener *listener, rdma_cm_id *id, const CmEvent *event)
 {
 	if (event->type == SHIM_CM_CONNECT_REQUEST)
 		static_cast<Loopback *>(listener)->on_connect_request(id);
 	return 0;
 }
 
-void rpcrdma_connection_event(void *connection, const CmEvent *event)
+void rpcrdma_connection_event(rpcrdma_connection *connection, const CmEvent *event)
 {
 	static_cast<Endpoint *>(connection)->note_event(event->type);
 }
 
-void rpcrdma_completion_event(void *connection)
+void rpcrdma_completion_event(rpcrdma_connection *connection)
 {
 	static_cast<Endpoint *>(connection)->wake();
 }
 
 // The cases learn of errors from completions.
-void rpcrdma_queue_event(void * /* connection */, u32 /* type */)
+void rpcrdma_queue_event(rpcrdma_connection * /* connection */, u32 /* type */)
 {
 }

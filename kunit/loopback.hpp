@@ -3,13 +3,13 @@
 #pragma once
 
 #include "expect.hpp"
-#include <rpcrdma/kernel/dma_buffer.hpp>
-#include <rpcrdma/kernel/mapping.hpp>
 #include <rpcrdma/kernel/wait.hpp>
+#include <rpcrdma/memory/dma_buffer.hpp>
+#include <rpcrdma/memory/mapping.hpp>
 
 namespace rpcrdma::test {
 
-class Endpoint {
+class Endpoint : public rpcrdma_connection {
 public:
 	static constexpr u32 max_sges = 8;
 	// In place of a completion's status.
@@ -26,8 +26,8 @@ public:
 	void note_event(u32 type);
 	void wake() { changed_.wake(); }
 
-	Device device;
-	DmaRegistry buffers{device};
+	ProtectionDomain domain;
+	DmaRegistry buffers{domain};
 
 private:
 	friend class Loopback;
@@ -50,7 +50,7 @@ private:
 	WaitQueue changed_;
 };
 
-class Loopback {
+class Loopback : public rpcrdma_listener {
 public:
 	~Loopback();
 

@@ -22,7 +22,7 @@ struct Setting : Loopback {
 	{
 		mapping.clear();
 		return mapping.add(memory.buffer(), range) &&
-		       mapping.map(client.device, SHIM_TO_DEVICE);
+		       mapping.map(client.domain, SHIM_TO_DEVICE);
 	}
 
 	u64 address(u32 offset) const { return reinterpret_cast<u64>(memory.at(offset)); }
@@ -55,7 +55,7 @@ void cursor_takes_no_more_than_a_piece_or_its_limit(Setting &setting)
 				const Sge sge = cursor.take(limit);
 
 				EXPECT_EQ(sge.address, setting.address(position));
-				EXPECT_EQ(sge.key, setting.client.device.local_key());
+				EXPECT_EQ(sge.key, setting.client.domain.local_key());
 				REQUIRE(sge.length == min(left, limit));
 				position += sge.length;
 				left -= sge.length;
@@ -120,7 +120,7 @@ void too_many_pieces_change_nothing(Setting &setting)
 	EXPECT_ERROR(setting.mapping.add_and_hold(buffer, buffer.pages()), Errno::too_large);
 	EXPECT_EQ(setting.references(), 11111);
 
-	REQUIRE(setting.mapping.map(setting.client.device, SHIM_TO_DEVICE));
+	REQUIRE(setting.mapping.map(setting.client.domain, SHIM_TO_DEVICE));
 	Mapping::Cursor cursor(setting.mapping);
 	cursor.seek(~0U);
 	EXPECT_EQ(cursor.position(), 138);
@@ -136,7 +136,7 @@ void only_held_pages_gain_a_reference_until_cleared(Setting &setting)
 	EXPECT_EQ(setting.references(), 11211);
 	REQUIRE(setting.mapping.add_and_hold(buffer, {147, page_size}));
 	EXPECT_EQ(setting.references(), 11321);
-	REQUIRE(setting.mapping.map(setting.client.device, SHIM_TO_DEVICE));
+	REQUIRE(setting.mapping.map(setting.client.domain, SHIM_TO_DEVICE));
 
 	for (u32 round = 0; round < 2; round++) {
 		setting.mapping.clear();

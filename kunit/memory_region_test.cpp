@@ -2,8 +2,8 @@
 // Fast registration on soft-RoCE. The other end uses just what a header would tell it.
 #include "loopback.hpp"
 #include "scattered.hpp"
-#include <rpcrdma/kernel/memory_region.hpp>
-#include <rpcrdma/proto/queue_plan.hpp>
+#include <rpcrdma/memory/memory_region.hpp>
+#include <rpcrdma/rdma/queue_plan.hpp>
 
 namespace rpcrdma::test {
 namespace {
@@ -29,7 +29,7 @@ public:
 	Result<> resize_region(u32 pages)
 	{
 		region.destroy();
-		return region.init({&client.device, pages});
+		return region.init({&client.domain, pages});
 	}
 
 	// Maps memory, and puts the cursor at its start.
@@ -64,7 +64,7 @@ bool Setting::lend(const XdrBuffer &buffer, Range range, Access access)
 	access_ = access;
 	cursor = Mapping::Cursor(mapping_);
 	return mapping_.add(buffer, range) &&
-	       mapping_.map(client.device,
+	       mapping_.map(client.domain,
 			    access == Access::remote_read ? SHIM_TO_DEVICE : SHIM_FROM_DEVICE);
 }
 
@@ -320,7 +320,7 @@ void gap_ends_a_region(Setting &setting)
 	static constexpr u32 lengths[] = {37, page_size + 50, 11};
 	Scattered memory({37, 100, page_size + 50, 11});
 
-	REQUIRE(!setting.client.device.limits().regions_with_gaps);
+	REQUIRE(!setting.client.domain.device().limits().regions_with_gaps);
 	expect_segments(setting, memory, lengths);
 }
 
@@ -337,7 +337,7 @@ void full_region_ends_on_a_page_boundary(Setting &setting)
 void planned_regions_cover_one_long_extent(Setting &setting)
 {
 	const Range range = {100, 4 * page_size - 200};
-	DeviceLimits limits = setting.client.device.limits();
+	DeviceLimits limits = setting.client.domain.device().limits();
 	Array<u8> head;
 	shim_xdr parts{};
 

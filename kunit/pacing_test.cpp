@@ -1,12 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // The intervals between a client's attempts to connect.
+#include "../xprtrdma/connect_pacing.hpp"
 #include "expect.hpp"
-#include <rpcrdma/proto/pacing.hpp>
 
 namespace rpcrdma::test {
 namespace {
 
-class Dialler {
+using client::ConnectPacing;
+
+class Connector {
 public:
 	// Waits as told, and returns for how many milliseconds. The attempt itself takes no time.
 	u32 attempt()
@@ -32,13 +34,13 @@ public:
 	Instant clock{0xffffff00}; // about to outgrow 32 bits
 };
 
-void first_attempt_is_immediate(Dialler &dialler)
+void first_attempt_is_immediate(Connector &dialler)
 {
 	EXPECT_EQ(dialler.attempt(), 0);
 	EXPECT_EQ(ConnectPacing().wait({0}).ms, 0);
 }
 
-void eager_for_twenty_seconds_then_patient(Dialler &dialler)
+void eager_for_twenty_seconds_then_patient(Connector &dialler)
 {
 	dialler.attempt();
 	for (u32 elapsed = 0; elapsed < 20000; elapsed += 250) {
@@ -49,7 +51,7 @@ void eager_for_twenty_seconds_then_patient(Dialler &dialler)
 		EXPECT_EQ(dialler.attempt(), 3000);
 }
 
-void time_spent_failing_counts_as_waiting(Dialler &dialler)
+void time_spent_failing_counts_as_waiting(Connector &dialler)
 {
 	dialler.attempt();
 	dialler.pass(milliseconds(100));
@@ -59,7 +61,7 @@ void time_spent_failing_counts_as_waiting(Dialler &dialler)
 	EXPECT_EQ(dialler.attempt(), 250);
 }
 
-void slow_failures_do_not_end_the_outage(Dialler &dialler)
+void slow_failures_do_not_end_the_outage(Connector &dialler)
 {
 	dialler.fail_for_a_minute();
 	dialler.pass(seconds(10));
@@ -67,7 +69,7 @@ void slow_failures_do_not_end_the_outage(Dialler &dialler)
 	EXPECT_EQ(dialler.attempt(), 3000);
 }
 
-void long_pause_makes_it_eager_again(Dialler &dialler)
+void long_pause_makes_it_eager_again(Connector &dialler)
 {
 	dialler.fail_for_a_minute();
 	dialler.pass(seconds(60));
@@ -75,7 +77,7 @@ void long_pause_makes_it_eager_again(Dialler &dialler)
 	EXPECT_EQ(dialler.attempt(), 250);
 }
 
-void success_makes_it_eager_again(Dialler &dialler)
+void success_makes_it_eager_again(Connector &dialler)
 {
 	dialler.fail_for_a_minute();
 	dialler.pacing.end_outage();
@@ -84,7 +86,7 @@ void success_makes_it_eager_again(Dialler &dialler)
 	EXPECT_EQ(dialler.attempt(), 250);
 }
 
-void server_that_accepts_and_hangs_up_is_not_flooded(Dialler &dialler)
+void server_that_accepts_and_hangs_up_is_not_flooded(Connector &dialler)
 {
 	dialler.attempt();
 	for (u32 attempts = 0; attempts < 200; attempts++) {
@@ -93,7 +95,7 @@ void server_that_accepts_and_hangs_up_is_not_flooded(Dialler &dialler)
 	}
 }
 
-void only_a_server_that_announces_is_given_up_early(Dialler &dialler)
+void only_a_server_that_announces_is_given_up_early(Connector &dialler)
 {
 	ConnectPacing &pacing = dialler.pacing;
 
@@ -109,7 +111,7 @@ void only_a_server_that_announces_is_given_up_early(Dialler &dialler)
 	EXPECT_EQ(pacing.handshake_timeout(false).ms, 120000);
 }
 
-void silence_after_a_second_of_refusals_is_waited_out(Dialler &dialler)
+void silence_after_a_second_of_refusals_is_waited_out(Connector &dialler)
 {
 	ConnectPacing &pacing = dialler.pacing;
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // The pool's reserve, limit and shrinking, with the kernel's allocator.
 #include "background.hpp"
-#include <rpcrdma/core/pool.hpp>
+#include <rpcrdma/memory/pool.hpp>
 
 namespace rpcrdma::test {
 namespace {
@@ -14,17 +14,17 @@ struct Census {
 	u32 capacity = ~0U; // init() fails beyond it
 };
 
-class Item : public ListNode<> {
+class Item : public ListNode<>, public PoolItem<Item> {
 public:
-	struct Recipe {
+	struct Config {
 		Census *census;
 	};
 
-	Result<> init(const Recipe &recipe)
+	Result<> init(const Config &config)
 	{
-		if (recipe.census->alive.read() >= recipe.census->capacity)
+		if (config.census->alive.read() >= config.census->capacity)
 			return Errno::io;
-		census_ = recipe.census;
+		census_ = config.census;
 		census_->alive.add(1);
 		return Done{};
 	}
@@ -42,9 +42,9 @@ private:
 	Census *census_ = nullptr;
 };
 
-class Stock {
+class Fixture {
 public:
-	~Stock()
+	~Fixture()
 	{
 		put_all();
 		pool.close();
@@ -58,11 +58,11 @@ public:
 	u32 take(u32 count)
 	{
 		for (u32 got = 0; got < count; got++) {
-			const Result<Item *> item = pool.take();
+			Result<Pooled<Item>> item = pool.take();
 
 			if (!item)
 				return got;
-			taken_.push_back(**item);
+			taken_.push_back(*(*item).leak());
 		}
 		return count;
 	}
@@ -70,7 +70,7 @@ public:
 	void put_all()
 	{
 		while (Item *item = taken_.pop_front())
-			pool.put(*item);
+			item->recycle();
 	}
 
 	Census census;
@@ -81,121 +81,139 @@ private:
 	List<Item> taken_;
 };
 
-void reserve_serves_when_nothing_can_be_made(Stock &stock)
+void reserve_serves_when_nothing_can_be_made(Fixture &fixture)
 {
-	EXPECT_EQ(stock.alive(), reserve);
-	EXPECT_EQ(stock.pool.usage().in_use, 0);
-	stock.census.capacity = 0;
-	EXPECT_EQ(stock.take(limit), reserve);
+	EXPECT_EQ(fixture.alive(), reserve);
+	EXPECT_EQ(fixture.pool.usage().in_use, 0);
+	fixture.census.capacity = 0;
+	EXPECT_EQ(fixture.take(limit), reserve);
 }
 
-void grows_up_to_its_limit(Stock &stock)
+void grows_up_to_its_limit(Fixture &fixture)
 {
-	EXPECT_EQ(stock.take(limit + 1), limit);
-	EXPECT_ERROR(stock.pool.take(), Errno::no_memory);
-	EXPECT_EQ(stock.pool.usage().in_use, limit);
-	EXPECT_EQ(stock.alive(), limit);
+	EXPECT_EQ(fixture.take(limit + 1), limit);
+	EXPECT_ERROR(fixture.pool.take(), Errno::no_memory);
+	EXPECT_EQ(fixture.pool.usage().in_use, limit);
+	EXPECT_EQ(fixture.alive(), limit);
 }
 
-void warm_pool_makes_nothing(Stock &stock)
+void warm_pool_makes_nothing(Fixture &fixture)
 {
 	for (u32 round = 0; round < 3; round++) {
-		EXPECT_EQ(stock.take(5), 5);
-		stock.put_all();
-		EXPECT_EQ(stock.pool.usage().ever_made, 5);
+		EXPECT_EQ(fixture.take(5), 5);
+		fixture.put_all();
+		EXPECT_EQ(fixture.pool.usage().ever_made, 5);
 	}
 }
 
-void last_in_is_first_out(Stock &stock)
+void last_in_is_first_out(Fixture &fixture)
 {
-	const Result<Item *> first = stock.pool.take();
+	Result<Pooled<Item>> first = fixture.pool.take();
 
 	REQUIRE(first);
-	stock.pool.put(**first);
+	const Item *address = &**first;
+	(*first).reset();
 
-	const Result<Item *> second = stock.pool.take();
+	const Result<Pooled<Item>> second = fixture.pool.take();
 	REQUIRE(second);
-	EXPECT(*second == *first);
-	stock.pool.put(**second);
+	EXPECT(&**second == address);
 }
 
-void failed_growth_is_not_counted(Stock &stock)
+void item_returns_when_its_last_owner_ends(Fixture &fixture)
 {
-	stock.census.capacity = 3;
-	EXPECT_EQ(stock.take(3), 3);
-	for (u32 attempt = 0; attempt < limit; attempt++)
-		EXPECT_ERROR(stock.pool.take(), Errno::no_memory);
-	EXPECT_EQ(stock.pool.usage().in_use, 3);
-	EXPECT_EQ(stock.pool.usage().ever_made, 3);
+	const auto take_two_and_keep_one = [&]() -> Result<Pooled<Item>> {
+		Pooled<Item> kept = TRY(fixture.pool.take());
 
-	stock.census.capacity = limit;
-	EXPECT_EQ(stock.take(limit), limit - 3);
+		kept = TRY(fixture.pool.take());
+		return kept;
+	};
+
+	{
+		const Result<Pooled<Item>> kept = take_two_and_keep_one();
+
+		REQUIRE(kept);
+		EXPECT_EQ(fixture.pool.usage().in_use, 1);
+	}
+	EXPECT_EQ(fixture.pool.usage().in_use, 0);
+	EXPECT_EQ(fixture.alive(), reserve);
 }
 
-void trim_follows_the_load_down_to_the_reserve(Stock &stock)
+void failed_growth_is_not_counted(Fixture &fixture)
+{
+	fixture.census.capacity = 3;
+	EXPECT_EQ(fixture.take(3), 3);
+	for (u32 attempt = 0; attempt < limit; attempt++)
+		EXPECT_ERROR(fixture.pool.take(), Errno::no_memory);
+	EXPECT_EQ(fixture.pool.usage().in_use, 3);
+	EXPECT_EQ(fixture.pool.usage().ever_made, 3);
+
+	fixture.census.capacity = limit;
+	EXPECT_EQ(fixture.take(limit), limit - 3);
+}
+
+void trim_follows_the_load_down_to_the_reserve(Fixture &fixture)
 {
 	for (const u32 load : {6U, 4U, 0U}) {
 		NOTE(load);
-		EXPECT_EQ(stock.take(load), load);
-		stock.put_all();
-		stock.pool.trim();
-		EXPECT_EQ(stock.alive(), max(load, reserve));
+		EXPECT_EQ(fixture.take(load), load);
+		fixture.put_all();
+		fixture.pool.trim();
+		EXPECT_EQ(fixture.alive(), max(load, reserve));
 	}
 }
 
-void shrink_keeps_the_reserve_and_what_is_in_use(Stock &stock)
+void shrink_keeps_the_reserve_and_what_is_in_use(Fixture &fixture)
 {
 	for (const u32 held : {3U, 1U}) {
 		NOTE(held);
-		stock.take(limit);
-		stock.put_all();
-		stock.take(held);
-		stock.pool.shrink();
-		EXPECT_EQ(stock.alive(), max(held, reserve));
+		fixture.take(limit);
+		fixture.put_all();
+		fixture.take(held);
+		fixture.pool.shrink();
+		EXPECT_EQ(fixture.alive(), max(held, reserve));
 	}
 }
 
-void closed_pool_frees_what_comes_back_and_reopens(Stock &stock)
+void closed_pool_frees_what_comes_back_and_reopens(Fixture &fixture)
 {
-	stock.take(1);
-	stock.pool.close();
-	EXPECT_EQ(stock.alive(), 1);
-	EXPECT_EQ(stock.take(1), 0);
-	stock.put_all();
-	EXPECT_EQ(stock.alive(), 0);
+	fixture.take(1);
+	fixture.pool.close();
+	EXPECT_EQ(fixture.alive(), 1);
+	EXPECT_EQ(fixture.take(1), 0);
+	fixture.put_all();
+	EXPECT_EQ(fixture.alive(), 0);
 
-	REQUIRE(stock.pool.open({&stock.census}, 1, 3));
-	EXPECT_EQ(stock.alive(), 1);
-	EXPECT_EQ(stock.take(limit), 3);
+	REQUIRE(fixture.pool.open({&fixture.census}, 1, 3));
+	EXPECT_EQ(fixture.alive(), 1);
+	EXPECT_EQ(fixture.take(limit), 3);
 }
 
-void failed_opening_leaves_nothing(Stock &stock)
+void failed_opening_leaves_nothing(Fixture &fixture)
 {
-	stock.pool.close();
-	stock.census.capacity = 3;
-	EXPECT_ERROR(stock.pool.open({&stock.census}, 4, limit), Errno::no_memory);
-	stock.pool.close();
-	EXPECT_EQ(stock.alive(), 0);
-	EXPECT_EQ(stock.pool.usage().in_use, 0);
+	fixture.pool.close();
+	fixture.census.capacity = 3;
+	EXPECT_ERROR(fixture.pool.open({&fixture.census}, 4, limit), Errno::no_memory);
+	fixture.pool.close();
+	EXPECT_EQ(fixture.alive(), 0);
+	EXPECT_EQ(fixture.pool.usage().in_use, 0);
 }
 
-void two_threads_never_share_an_item(Stock &stock)
+void two_threads_never_share_an_item(Fixture &fixture)
 {
 	constexpr u32 rounds = 5000;
 	Atomic exclusive_uses;
 
-	stock.race.run([&] {
+	fixture.race.run([&] {
 		for (u32 round = 0; round < rounds; round++) {
-			if (const Result<Item *> item = stock.pool.take()) {
+			if (const Result<Pooled<Item>> item = fixture.pool.take()) {
 				exclusive_uses.add((*item)->users.add(1) == 1);
-				stock.pool.trim();
+				fixture.pool.trim();
 				(*item)->users.subtract(1);
-				stock.pool.put(**item);
 			}
 		}
 	});
 	EXPECT_EQ(exclusive_uses.read(), 2 * rounds);
-	EXPECT_EQ(stock.pool.usage().in_use, 0);
+	EXPECT_EQ(fixture.pool.usage().in_use, 0);
 }
 
 } // namespace
@@ -205,6 +223,7 @@ extern "C" constinit const shim_kunit_case rpcrdma_kunit_pool[] = {
 	CASE(grows_up_to_its_limit),
 	CASE(warm_pool_makes_nothing),
 	CASE(last_in_is_first_out),
+	CASE(item_returns_when_its_last_owner_ends),
 	CASE(failed_growth_is_not_counted),
 	CASE(trim_follows_the_load_down_to_the_reserve),
 	CASE(shrink_keeps_the_reserve_and_what_is_in_use),

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Queue and region sizes, on devices large and small.
 #include "expect.hpp"
-#include <rpcrdma/proto/queue_plan.hpp>
+#include <rpcrdma/rdma/queue_plan.hpp>
 
 namespace rpcrdma::test {
 namespace {

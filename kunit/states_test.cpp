@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // Every event in every state of both tables, against the rules stated event by event.
+#include "../xprtrdma/call_state.hpp"
 #include "expect.hpp"
 #include <optional>
-#include <rpcrdma/proto/states.hpp>
+#include <rpcrdma/rdma/connection_state.hpp>
 
 namespace rpcrdma::test {
 namespace {
+
+using namespace client;
 
 template <class State>
 std::optional<State> only_if(bool allowed, State next)
@@ -30,7 +33,7 @@ std::optional<ConnectionState> successor(ConnectionState state, ConnectionEvent 
 		return only_if(state == connecting || state == accepting, established);
 	case ConnectionEvent::failed: // a second failure must not start a second teardown
 		return only_if(state != idle && state != closing, closing);
-	case ConnectionEvent::released:
+	case ConnectionEvent::id_destroyed:
 		return only_if(state == closing, idle);
 	}
 	return std::nullopt;
@@ -46,16 +49,16 @@ std::optional<CallState> successor(CallState state, CallEvent event)
 	case CallEvent::conclude: // once for each Call that holds a credit
 		if (state == abandoned)
 			return discarding;
-		return only_if(state == sent || state == withdrawing || state == withdrawn,
-			       settling);
-	case CallEvent::settled:
-		return only_if(state == settling || state == discarding, idle);
+		return only_if(state == sent || state == cancelling || state == cancelled,
+			       completing);
+	case CallEvent::completed:
+		return only_if(state == completing || state == discarding, idle);
 	case CallEvent::cancel:
-		return only_if(state == sent, withdrawing);
+		return only_if(state == sent, cancelling);
 	case CallEvent::fenced:
-		return only_if(state == withdrawing, withdrawn);
+		return only_if(state == cancelling, cancelled);
 	case CallEvent::abandon: // the task must not leave while its memory is exposed
-		return only_if(state == withdrawn, abandoned);
+		return only_if(state == cancelled, abandoned);
 	}
 	return std::nullopt;
 }
@@ -103,7 +106,7 @@ void expect_no_shadowed_row(const auto &table)
 void every_pair_of_a_connection()
 {
 	explore<StateMachine<connection_table>>(ConnectionState::closing,
-						ConnectionEvent::released);
+						ConnectionEvent::id_destroyed);
 }
 
 void every_pair_of_a_call()

@@ -3,6 +3,8 @@
 #include <kunit/test.h>
 #include <linux/module.h>
 
+#include <rpcrdma/shim/cm.h>
+
 #include "../shim/internal.h"
 #include "shim.h"
 
@@ -66,6 +68,7 @@ DEFINE_SUITE(lock);
 DEFINE_SUITE(wait);
 DEFINE_SUITE(work);
 DEFINE_SUITE(pool);
+DEFINE_SUITE(device);
 DEFINE_SUITE(mapping);
 DEFINE_SUITE(dma_buffer);
 DEFINE_SUITE(memory_region);
@@ -73,12 +76,20 @@ DEFINE_SUITE(memory_region);
 /* KUnit starts the suites once this has returned. */
 static int __init suites_init(void)
 {
-	return shim_sync_init();
+	int error = rpcrdma_devices_init();
+
+	if (error)
+		return error;
+	error = shim_sync_init();
+	if (error)
+		rpcrdma_devices_exit();
+	return error;
 }
 
 static void __exit suites_exit(void)
 {
 	shim_sync_exit();
+	rpcrdma_devices_exit();
 }
 
 module_init(suites_init);

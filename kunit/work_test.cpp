@@ -123,11 +123,12 @@ struct SelfFreeing {
 // KASAN would see any later touch.
 void work_may_free_itself()
 {
-	const Result<SelfFreeing *> made = make<SelfFreeing>();
+	Result<Owned<SelfFreeing>> made = make<SelfFreeing>();
 
 	REQUIRE(made);
-	(*made)->work.bind<&SelfFreeing::run>(**made, SHIM_WQ_CONTROL, "rpcrdma_kunit_freeing");
-	(*made)->work.queue();
+	SelfFreeing &object = *(*made).leak();
+	object.work.bind<&SelfFreeing::run>(object, SHIM_WQ_CONTROL, "rpcrdma_kunit_freeing");
+	object.work.queue();
 	EXPECT(eventually([] { return freed.exchange(0) == 1; }));
 }
 

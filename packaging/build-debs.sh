@@ -12,7 +12,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 mkdir "$scratch/rpcrdma"
 (cd "$TOP" && cp -r .gitignore Kbuild README.md CHANGELOG.md Documentation debian packaging \
-	scripts include core xprtrdma svcrdma shim "$scratch/rpcrdma/")
+	scripts "${SOURCE_FOLDERS[@]}" "$scratch/rpcrdma/")
 (cd "$scratch/rpcrdma" && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage --build=binary --no-sign)
 
 mkdir -p "$1"

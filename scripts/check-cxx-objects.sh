@@ -10,7 +10,7 @@ symbols=$("$1" "$2")
 
 echo "$symbols" | awk -v object="$2" '
 BEGIN {
-	ours = "^(shim_|rpcrdma_|_Z[A-Z]*7rpcrdma|_ZThn[0-9]+_N7rpcrdma)"
+	ours = "^(shim_|rpcrdma_|_Z[A-Z]*7rpcrdma|_ZThn[0-9]+_NK?7rpcrdma)"
 	builtins = "^(memcpy|memmove|memset|memcmp|__cxa_pure_virtual)$"
 	mitigations = "^(__x86_(return|indirect)_|__(ref_)?stack_chk_)"
 	instrumentation = "^(__fentry__|_?mcount|__(asan|ubsan|tsan|gcov|sanitizer_cov)_)"

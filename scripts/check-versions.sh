@@ -23,10 +23,10 @@ agree() {
 }
 
 agree '[0-9]+\.[0-9]+\.[0-9]+' \
-	shim/module.c '/^MODULE_VERSION/' \
+	shim/linux/module.c '/^MODULE_VERSION/' \
 	packaging/dkms.conf '/^PACKAGE_VERSION=/' \
 	debian/changelog 1 \
-	Documentation/install.md '/^    sudo dkms /' \
+	Documentation/admin/install.md '/^    sudo dkms /' \
 	scripts/nfsrdmalib/__init__.py '/^VERSION =/' \
 	scripts/nfsrdma.8 '/^\.TH/'
 agree '[0-9]+\.[0-9]+' \

@@ -58,7 +58,7 @@ clang_tidy() {
 	build=$(selftests/rig/build-module.sh "$(selftests/rig/stock-kernel.sh "$series")" "$scratch")
 	cp -r "$build/generated" "$scratch/"
 	stamps=$CACHE/tidy-$(git ls-files --cached --others --exclude-standard -- '*.h' '*.hpp' \
-		'*.clang-tidy' '*compile_flags.txt' scripts/lint.sh shim/layout.c | xargs cat | fingerprint)
+		'*.clang-tidy' '*compile_flags.txt' scripts/lint.sh shim/compat/layout.c | xargs cat | fingerprint)
 	mkdir -p "$stamps"
 	export scratch stamps
 	export -f tidy_file fingerprint

@@ -12,7 +12,7 @@ from rig.errors import check
 from rig.ktap import Test
 
 TIMEOUT = 1200
-PLANT_IN = "core/lifecycle.cpp"
+PLANT_IN = "core/rdma/lifecycle.cpp"
 GLOBAL_CONSTRUCTOR = """
 struct Planted {
     Planted() { asm volatile(""); }
@@ -195,8 +195,8 @@ class KernelChecks:
     def untested_series_builds_on_request_and_cleans(self) -> None:
         tree = self._new_tree()
         kbuild = [*make_in(self._headers({})), f"M={tree}", *UNTESTED_SERIES]
-        output_of(*kbuild, "UNTESTED_KERNEL=1", "shim/module.o")
-        check((tree / "shim/module.o").exists(), "nothing was compiled")
+        output_of(*kbuild, "UNTESTED_KERNEL=1", "shim/linux/module.o")
+        check((tree / "shim/linux/module.o").exists(), "nothing was compiled")
         output_of(*kbuild, "clean")
         check_only_sources(tree)
 
@@ -205,8 +205,8 @@ class KernelChecks:
         tree = self._new_tree()
         headers = self._headers(dict.fromkeys(SWAP_AND_TRACING, False))
         output_of(*make_in(headers), f"M={tree}", "W=1", "KCFLAGS=-Werror",
-                  "shim/trace.o", "shim/xprt.o", "shim/rpc.o")
-        symbols = output_of("nm", tree / "shim/trace.o")
+                  "shim/linux/trace.o", "shim/sunrpc/xprt.o", "shim/sunrpc/rpc.o")
+        symbols = output_of("nm", tree / "shim/linux/trace.o")
         check("shim_trace_" in symbols and "__tracepoint" not in symbols, f"nm gives:\n{symbols}")
 
     def for_oldest_series(self) -> None:

@@ -31,7 +31,7 @@ static inline void describe_xdr(const struct xdr_buf *buffer, struct shim_xdr *d
 }
 
 void shim_forward_queue_event(struct ib_event *event, void *connection);
-void *shim_svc_owner(struct svc_xprt *xprt);
+struct rpcrdma_server *shim_svc_server(struct svc_xprt *xprt);
 
 int shim_proc_init(void);
 void shim_proc_exit(void);

@@ -1,38 +1,38 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "backchannel.hpp"
 
+#include "transport.hpp"
+
 namespace rpcrdma::server {
 
-Result<rpc_xprt *> CallbackSender::create(Server &server, void *arguments)
+CallbackSender::CallbackSender(Transport &transport) : transport_(share(transport))
 {
-	CallbackSender *sender = TRY(make<CallbackSender>(server));
+}
+
+Result<rpc_xprt *> CallbackSender::create(Transport &transport, xprt_create *arguments)
+{
+	Owned<CallbackSender> sender = TRY(make<CallbackSender>(transport));
 	const RpcTransport::Settings settings = {
-		.slots = Server::callback_slots,
-		.preallocated_slots = Server::callback_slots,
+		.slots = Backchannel::slots,
+		.preallocated_slots = Backchannel::slots,
 		.max_payload = page_size,
 		.idle_timeout_ms = 0, // never
 	};
 
-	if (const Result<> created = sender->transport_.create_sender(arguments, settings, sender);
-	    !created) {
-		unmake(sender);
-		return created.error();
-	}
-	server.get();
-	server.set_callback_sender(sender->transport_);
-	return sender->transport_.raw();
+	TRY(sender->xprt_.create_sender(arguments, settings, &*sender));
+	transport.backchannel().set_sender(sender->xprt_);
+	return sender.leak()->xprt_.raw();
 }
 
 void CallbackSender::destroy()
 {
-	const RpcTransport transport = transport_;
+	const RpcTransport xprt = xprt_;
 
-	server_.put();
 	unmake(this);
-	transport.free();
+	xprt.free();
 }
 
-Result<> CallbackSender::allocate(RpcRequest request, size_t call_size, size_t reply_size)
+Result<> CallbackSender::allocate_buffers(RpcRequest request, size_t call_size, size_t reply_size)
 {
 	Array<u8> buffer;
 
@@ -42,49 +42,76 @@ Result<> CallbackSender::allocate(RpcRequest request, size_t call_size, size_t r
 	return Done{};
 }
 
-void CallbackSender::release(RpcRequest request)
+void CallbackSender::free_buffers(RpcRequest request)
 {
 	Array<u8>::free_leaked(request.buffer());
 }
 
 Result<> CallbackSender::send(RpcRequest request)
 {
-	Connection &connection = server_.connection();
-	const Gate::Pass pass = connection.use();
+	const Result<> sent = transport_->backchannel().send(request);
 
-	if (!pass) {
-		transport_.force_disconnect();
+	if (!sent && sent.error() == Errno::not_connected)
+		xprt_.force_disconnect();
+	return sent;
+}
+
+void Backchannel::set_sender(RpcTransport xprt)
+{
+	sender_.with([&](Sender &sender) {
+		if (!sender.detached)
+			sender.xprt = xprt;
+	});
+}
+
+void Backchannel::detach()
+{
+	sender_.with([](Sender &sender) { sender = {.detached = true}; });
+}
+
+Result<> Backchannel::send(RpcRequest request)
+{
+	const Connection::Pass channel = connection_.use();
+
+	if (!channel)
 		return Errno::not_connected;
-	}
 
-	const Result<Message *> message = connection.messages().take();
-	if (!message)
+	Result<Pooled<SendBuffer>> taken = channel->send_buffers().take();
+	if (!taken)
 		return Errno::no_buffers;
 
+	Pooled<SendBuffer> &buffer = *taken;
 	const RequestDescription call = request.describe();
-	if (!(*message)->compose_short(Xid(call.xid), Credits(Server::callback_slots),
-				       XdrBuffer(call.send))) {
-		connection.messages().put(**message);
+	if (!buffer->compose_short(Xid(call.xid), Credits(slots), XdrBuffer(call.send))) {
 		request.fail(Errno::too_large);
 		return Done{};
 	}
 	request.mark_sent();
-	connection.trace(shim_trace_svcrdma_cb_call, Xid(call.xid), (*message)->length());
-	connection.sends().submit(**message);
+	connection_.trace(shim_trace_svcrdma_cb_call, Xid(call.xid), buffer->length());
+	channel->sends().submit(std::move(buffer));
 	return Done{};
 }
 
 // No chunk was offered, so a Reply that has one is dropped like any other bad Reply.
-void deliver_callback_reply(RpcTransport sender, const Header &header)
+void Backchannel::on_reply(const Header &header)
 {
-	const RpcRequest waiter = header.has_chunks() ? RpcRequest() : sender.pin(header.xid);
+	const RpcTransport xprt = sender_.with([](Sender &sender) {
+		if (sender.xprt)
+			sender.xprt.get();
+		return sender.xprt;
+	});
 
-	if (!waiter)
+	if (!xprt)
 		return;
-	if (header.procedure == Procedure::error)
-		waiter.finish(Errno::io);
-	else
-		waiter.finish(XdrBuffer(waiter.describe().receive).write(0, header.payload));
+	connection_.trace(shim_trace_svcrdma_cb_reply, header.xid, header.payload.size());
+	if (const RpcRequest waiter = header.has_chunks() ? RpcRequest() : xprt.pin(header.xid)) {
+		if (header.procedure == Procedure::error)
+			waiter.finish(Errno::io);
+		else
+			waiter.finish(
+				XdrBuffer(waiter.describe().receive).write(0, header.payload));
+	}
+	xprt.put();
 }
 
 } // namespace rpcrdma::server

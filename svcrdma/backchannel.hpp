@@ -1,28 +1,57 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// The rpc_xprt through which nfsd sends NFSv4.1 callbacks on a client's connection (RFC 8167).
-// They are Short messages only.
+// NFSv4.1 callbacks that nfsd sends on a client's connection (RFC 8167). They are Short messages
+// only.
 #pragma once
 
-#include "server.hpp"
+#include <rpcrdma/kernel/rpc.hpp>
+#include <rpcrdma/rdma/connection.hpp>
 
 namespace rpcrdma::server {
 
-class CallbackSender {
-public:
-	explicit CallbackSender(Server &server) : server_(server) {}
+class Transport;
 
-	static Result<rpc_xprt *> create(Server &server, void *arguments);
+class Backchannel {
+public:
+	// One Call is outstanding at a time, which every grant allows.
+	static constexpr u32 slots = 1;
+
+	explicit Backchannel(Connection &connection) : connection_(connection) {}
+
+	// Replies go to the latest sender, until nfsd closes the connection.
+	void set_sender(RpcTransport xprt);
+	void detach();
+
+	Result<> send(RpcRequest request);
+	void on_reply(const Header &header);
+
+private:
+	struct Sender {
+		static constexpr char lock_name[] = "rpcrdma_callback_sender";
+
+		RpcTransport xprt;
+		bool detached = false;
+	};
+
+	Connection &connection_;
+	Locked<Sender> sender_;
+};
+
+// The rpc_xprt through which nfsd reaches the backchannel.
+class CallbackSender : public rpcrdma_sender {
+public:
+	explicit CallbackSender(Transport &transport);
+
+	// sunrpc owns it from here until destroy().
+	static Result<rpc_xprt *> create(Transport &transport, xprt_create *arguments);
 	void destroy();
 
-	static Result<> allocate(RpcRequest request, size_t call_size, size_t reply_size);
-	static void release(RpcRequest request);
+	static Result<> allocate_buffers(RpcRequest request, size_t call_size, size_t reply_size);
+	static void free_buffers(RpcRequest request);
 	Result<> send(RpcRequest request);
 
 private:
-	Server &server_;
-	RpcTransport transport_;
+	Ref<Transport> transport_;
+	RpcTransport xprt_;
 };
-
-void deliver_callback_reply(RpcTransport sender, const Header &header);
 
 } // namespace rpcrdma::server

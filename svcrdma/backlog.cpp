@@ -25,7 +25,7 @@ Backlog::Backlog(SvcTransport &listener) : listener_(listener)
 
 void Backlog::put()
 {
-	if (references_.subtract(1) == 0)
+	if (references_.put())
 		unmake(this);
 }
 
@@ -37,7 +37,7 @@ bool Backlog::is_full()
 void Backlog::join(Place &place)
 {
 	lines_.with([&](Lines &lines) {
-		place.stage_ = Place::Stage::in_handshake;
+		place.stage_.get(lines) = Place::Stage::in_handshake;
 		lines.in_handshake.push_back(place);
 		lines.not_adopted++;
 	});
@@ -47,42 +47,42 @@ void Backlog::join(Place &place)
 void Backlog::on_handshake_end(Place &place)
 {
 	lines_.with([&](Lines &lines) {
-		if (place.stage_ != Place::Stage::in_handshake)
+		if (place.stage_.get(lines) != Place::Stage::in_handshake)
 			return;
-		place.stage_ = Place::Stage::in_line;
+		place.stage_.get(lines) = Place::Stage::in_line;
 		lines.in_handshake.remove(place);
 		lines.in_line.push_back(place);
 		tell_nfsd(lines);
 	});
 }
 
-Server *Backlog::adopt_next()
+Transport *Backlog::adopt_next()
 {
 	return lines_.with([this](Lines &lines) {
 		Place *place = lines.has_room_for_a_trial() ? lines.in_line.pop_front() : nullptr;
 
 		if (place) {
-			place->stage_ = Place::Stage::on_trial;
-			place->adopted_at_ = now();
+			place->stage_.get(lines) = Place::Stage::on_trial;
+			place->adopted_at_.get(lines) = now();
 			lines.on_trial.push_back(*place);
 			lines.not_adopted--;
 			lines.trials++;
 		}
 		tell_nfsd(lines);
-		return place ? &place->server_ : nullptr;
+		return place ? &place->transport_ : nullptr;
 	});
 }
 
 void Backlog::end_trial(Place &place)
 {
 	lines_.with([&](Lines &lines) {
-		if (place.stage_ == Place::Stage::on_trial) {
+		if (place.stage_.get(lines) == Place::Stage::on_trial) {
 			lines.on_trial.remove(place);
 			lines.trials--;
-		} else if (place.stage_ == Place::Stage::overdue) {
+		} else if (place.stage_.get(lines) == Place::Stage::overdue) {
 			lines.overdue--;
 		}
-		place.stage_ = Place::Stage::none;
+		place.stage_.get(lines) = Place::Stage::none;
 		tell_nfsd(lines);
 	});
 }
@@ -93,8 +93,8 @@ void Backlog::expire_trials()
 		const Instant time = now();
 
 		while (!lines.on_trial.empty() &&
-		       time.since(lines.on_trial.front()->adopted_at_) >= trial_period) {
-			lines.on_trial.pop_front()->stage_ = Place::Stage::overdue;
+		       time.since(lines.on_trial.front()->adopted_at_.get(lines)) >= trial_period) {
+			lines.on_trial.pop_front()->stage_.get(lines) = Place::Stage::overdue;
 			lines.trials--;
 			lines.overdue++;
 		}
@@ -110,7 +110,8 @@ void Backlog::tell_nfsd(Lines &lines)
 		return listener_.signal_connection();
 	listener_.clear_connection();
 	if (!lines.in_line.empty())
-		expiry_.queue((lines.on_trial.front()->adopted_at_ + trial_period).since(now()));
+		expiry_.queue((lines.on_trial.front()->adopted_at_.get(lines) + trial_period)
+				      .since(now()));
 }
 
 void Backlog::close()
@@ -119,16 +120,16 @@ void Backlog::close()
 	expiry_.cancel();
 }
 
-Server *Backlog::take_any()
+Transport *Backlog::take_any()
 {
-	return lines_.with([](Lines &lines) -> Server * {
+	return lines_.with([](Lines &lines) -> Transport * {
 		Place *place =
 			(lines.in_line.empty() ? lines.in_handshake : lines.in_line).pop_front();
 
 		if (!place)
 			return nullptr;
-		place->stage_ = Place::Stage::none;
-		return &place->server_;
+		place->stage_.get(lines) = Place::Stage::none;
+		return &place->transport_;
 	});
 }
 

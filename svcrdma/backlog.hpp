@@ -7,44 +7,47 @@
 #pragma once
 
 #include <rpcrdma/base/list.hpp>
+#include <rpcrdma/kernel/reference.hpp>
 #include <rpcrdma/kernel/svc.hpp>
 #include <rpcrdma/kernel/wait.hpp>
 #include <rpcrdma/kernel/work.hpp>
 
 namespace rpcrdma::server {
 
-class Server;
+class Transport;
 
 // The listener and each of its connections hold a reference.
 class Backlog {
+	struct Lines;
+
 public:
 	// Connections that nfsd has not adopted yet, as when all its threads are busy.
 	static constexpr u32 capacity = 128;
 
 	class Place : public ListNode<> {
 	public:
-		explicit Place(Server &server) : server_(server) {}
+		explicit Place(Transport &transport) : transport_(transport) {}
 
 	private:
 		friend class Backlog;
 
 		enum class Stage : u8 { none, in_handshake, in_line, on_trial, overdue };
 
-		Server &server_;
-		Stage stage_ = Stage::none;
-		Instant adopted_at_;
+		Transport &transport_;
+		GuardedBy<Stage, Lines> stage_;
+		GuardedBy<Instant, Lines> adopted_at_;
 	};
 
 	explicit Backlog(SvcTransport &listener);
 
-	void get() { references_.add(1); }
+	void get() { references_.get(); }
 	void put();
 
 	// For the listener. After close(), which sleeps, take_any() yields all that nfsd never had.
 	bool is_full();
-	Server *adopt_next();
+	Transport *adopt_next();
 	void close();
-	Server *take_any();
+	Transport *take_any();
 
 	// For a connection, in this order. The last two may be repeated.
 	void join(Place &place);
@@ -69,7 +72,7 @@ private:
 	void tell_nfsd(Lines &lines);
 	void expire_trials();
 
-	Atomic references_{1};
+	RefCount references_;
 	SvcTransport &listener_; // until close()
 	Work expiry_;
 	Locked<Lines> lines_;

@@ -2,7 +2,7 @@
 // Calls that nfsd gives back without a Reply. It drops a resend whose original it still works on,
 // and some Calls when too many wait for rpc.mountd, and counts on the client to send them again. An
 // RDMA client does that only on a new connection, so we offer the Call again in its place.
-#include "server.hpp"
+#include "dispatch.hpp"
 
 namespace rpcrdma::server {
 namespace {
@@ -21,12 +21,12 @@ bool can_be_offered_again(const Request &request)
 
 // Even a Call that has to close the connection waits first, or the client would do nothing but
 // reconnect and have it dropped again.
-void Server::on_dropped(Request &request)
+void Dispatcher::on_dropped(Request &request)
 {
-	const Gate::Pass pass = connection_.use();
+	const Connection::Pass pass = connection_.use();
 
 	if (!pass)
-		return release(request);
+		return admission_.recycle(request);
 
 	const Instant time = now();
 	const Instant first = request.first_dropped.value_or(time);
@@ -34,16 +34,23 @@ void Server::on_dropped(Request &request)
 	request.due = time + (can_be_offered_again(request) ? min(time.since(first), longest_pause)
 							    : longest_pause);
 	request.forget_items();
-	handover_.with([&](Handover &handover) { handover.dropped.push_back(request); });
+	queues_.with([&](Queues &queues) { queues.dropped.push_back(request); });
 	retry_later();
 }
 
-void Server::offer_dropped_calls()
+void Dispatcher::retry_later()
+{
+	has_dropped_calls_.exchange(1);
+	connection_.poll_later();
+}
+
+void Dispatcher::offer_dropped_calls()
 {
 	const Instant time = now();
 
-	handover_.with([&](Handover &handover) {
-		for (auto at = handover.dropped.begin(); at != handover.dropped.end();) {
+	has_dropped_calls_.exchange(0);
+	queues_.with([&](Queues &queues) {
+		for (auto at = queues.dropped.begin(); at != queues.dropped.end();) {
 			Request &request = *at;
 
 			++at;
@@ -53,9 +60,9 @@ void Server::offer_dropped_calls()
 				   time.since(request.first_dropped.value_or(time)) >= patience) {
 				connection_.fail({Cause::call_dropped});
 			} else {
-				handover.dropped.remove(request);
-				handover.ready.push_back(request);
-				signal_data(handover);
+				queues.dropped.remove(request);
+				queues.ready.push_back(request);
+				signal_data(queues);
 			}
 		}
 	});

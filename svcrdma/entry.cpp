@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // The server's entry points from C.
-#include "backchannel.hpp"
 #include "listener.hpp"
 
 using namespace rpcrdma;
@@ -25,85 +24,87 @@ int rpcrdma_listener_create(svc_serv *service, net *net, const shim_address *add
 	return to_errno(created);
 }
 
-int rpcrdma_listener_event(void *listener, rdma_cm_id *id, const shim_cm_event *event)
+int rpcrdma_listener_event(rpcrdma_listener *listener, rdma_cm_id *id, const shim_cm_event *event)
 {
 	return to_errno(static_cast<Listener *>(listener)->on_cm_event(id, *event));
 }
 
-svc_xprt *rpcrdma_listener_accept(void *listener)
+svc_xprt *rpcrdma_listener_accept(rpcrdma_listener *listener)
 {
-	return static_cast<Listener *>(listener)->hand_over();
+	return static_cast<Listener *>(listener)->accept();
 }
 
-void rpcrdma_listener_detach(void *listener)
+void rpcrdma_listener_detach(rpcrdma_listener *listener)
 {
 	static_cast<Listener *>(listener)->detach();
 }
 
-void rpcrdma_listener_release(void *listener)
+void rpcrdma_listener_free(rpcrdma_listener *listener)
 {
 	static_cast<Listener *>(listener)->free();
 }
 
-u32 rpcrdma_server_receive(void *server, svc_rqst *thread)
+u32 rpcrdma_server_receive(rpcrdma_server *server, svc_rqst *thread)
 {
-	return static_cast<Server *>(server)->receive(SvcThread(thread));
+	return static_cast<Transport *>(server)->dispatcher().receive(SvcThread(thread));
 }
 
-void rpcrdma_server_payload(void *context, u32 offset, u32 length)
+void rpcrdma_server_payload(rpcrdma_request *context, u32 offset, u32 length)
 {
 	if (context)
 		static_cast<Request *>(context)->note_item({offset, length});
 }
 
-int rpcrdma_server_reply(void *server, void *context, const shim_xdr *reply, bool wrapped)
+int rpcrdma_server_reply(rpcrdma_server *server, rpcrdma_request *context, const shim_xdr *reply,
+			 bool wrapped)
 {
 	if (!context)
 		return int(Errno::not_connected);
-	return to_errno(static_cast<Server *>(server)->reply(*static_cast<Request *>(context),
-							     XdrBuffer(*reply), wrapped));
+	return to_errno(static_cast<Transport *>(server)->reply(*static_cast<Request *>(context),
+								XdrBuffer(*reply), wrapped));
 }
 
-void rpcrdma_server_drop(void *server, void *context)
+void rpcrdma_server_drop(rpcrdma_server *server, rpcrdma_request *context)
 {
-	static_cast<Server *>(server)->on_dropped(*static_cast<Request *>(context));
+	static_cast<Transport *>(server)->dispatcher().on_dropped(*static_cast<Request *>(context));
 }
 
-void rpcrdma_server_detach(void *server)
+void rpcrdma_server_detach(rpcrdma_server *server)
 {
-	static_cast<Server *>(server)->detach();
+	static_cast<Transport *>(server)->detach();
 }
 
-void rpcrdma_server_release(void *server)
+void rpcrdma_server_free(rpcrdma_server *server)
 {
-	static_cast<Server *>(server)->put();
+	static_cast<Transport *>(server)->put();
 }
 
-int rpcrdma_sender_create(void *server, void *arguments, rpc_xprt **xprt)
+int rpcrdma_sender_create(rpcrdma_server *server, xprt_create *arguments, rpc_xprt **xprt)
 {
 	const Result<rpc_xprt *> created =
-		CallbackSender::create(*static_cast<Server *>(server), arguments);
+		CallbackSender::create(*static_cast<Transport *>(server), arguments);
 
 	*xprt = created.value_or(nullptr);
 	return to_errno(created);
 }
 
-void rpcrdma_sender_destroy(void *sender)
+void rpcrdma_sender_destroy(rpcrdma_sender *sender)
 {
 	static_cast<CallbackSender *>(sender)->destroy();
 }
 
 int rpcrdma_sender_allocate(rpc_rqst *request, size_t call_size, size_t reply_size)
 {
-	return to_errno(CallbackSender::allocate(RpcRequest(request), call_size, reply_size));
+	return to_errno(
+		CallbackSender::allocate_buffers(RpcRequest(request), call_size, reply_size));
 }
 
-void rpcrdma_sender_release(rpc_rqst *request)
+void rpcrdma_sender_free_buffers(rpc_rqst *request)
 {
-	CallbackSender::release(RpcRequest(request));
+	CallbackSender::free_buffers(RpcRequest(request));
 }
 
-int rpcrdma_sender_send(void *sender, rpc_rqst *request)
+int rpcrdma_sender_send(rpcrdma_sender *sender, rpc_rqst *request)
 {
 	return to_errno(static_cast<CallbackSender *>(sender)->send(RpcRequest(request)));
 }

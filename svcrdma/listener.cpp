@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "listener.hpp"
 
-#include <rpcrdma/kernel/report.hpp>
+#include <rpcrdma/kernel/settings.hpp>
 
 namespace rpcrdma::server {
 namespace {
@@ -19,26 +19,19 @@ Listener::Listener(net *network, const Address &address, u32 max_message)
 Result<svc_xprt *> Listener::create(svc_serv *service, net *network, const Address &address)
 {
 	const u32 max_message = max_message_size(service);
-	Listener *listener = TRY(make<Listener>(network, address, max_message));
-	SvcTransport &transport = listener->transport_;
+	Owned<Listener> made = TRY(make<Listener>(network, address, max_message));
 
-	if (const Result<> created = listener->init(service); !created) {
-		listener->free();
-		return created.error();
-	}
-	listener->record_.open(network, Side::listener);
-	if (const Result<> listening = listener->listen(); !listening) {
-		listener->detach();
-		transport.discard();
+	made->backlog_.reset(TRY(make<Backlog>(made->xprt_)).leak());
+	TRY(made->xprt_.create_listener(service, network, address, &*made));
+
+	Listener &listener = *made.leak(); // the svc_xprt owns it now
+	listener.record_.open(network, Side::listener);
+	if (const Result<> listening = listener.listen(); !listening) {
+		listener.detach();
+		listener.xprt_.discard();
 		return listening.error();
 	}
-	return transport.raw();
-}
-
-Result<> Listener::init(svc_serv *service)
-{
-	backlog_ = TRY(make<Backlog>(transport_));
-	return transport_.create_listener(service, network_, address_, this);
+	return listener.xprt_.raw();
 }
 
 void Listener::print_status(Line &line)
@@ -88,22 +81,20 @@ void Listener::detach()
 	relisten_.cancel();
 	record_.close();
 	backlog_->close();
-	while (Server *server = backlog_->take_any())
-		server->discard();
+	while (Transport *transport = backlog_->take_any())
+		transport->discard();
 }
 
 void Listener::free()
 {
-	if (backlog_)
-		backlog_->put();
-	transport_.destroy();
+	xprt_.destroy();
 	unmake(this);
 }
 
 Result<> Listener::on_cm_event(rdma_cm_id *id, const CmEvent &event)
 {
 	if (event.type == SHIM_CM_CONNECT_REQUEST) {
-		const Attempt<> taken = on_request(id, event.parameters);
+		const SetupResult<> taken = on_request(id, event.parameters);
 
 		if (!taken) {
 			record_.on_refused(id, taken.error());
@@ -118,19 +109,19 @@ Result<> Listener::on_cm_event(rdma_cm_id *id, const CmEvent &event)
 	return Done{};
 }
 
-Attempt<> Listener::on_request(rdma_cm_id *id, const CmParameters &request)
+SetupResult<> Listener::on_request(rdma_cm_id *id, const CmParameters &request)
 {
 	if (backlog_->is_full())
 		return Failure{Cause::backlog_full};
 	return blame(Cause::no_resources,
-		     Server::accept(transport_, *backlog_, network_, max_message_, id, request));
+		     Transport::accept(xprt_, *backlog_, network_, max_message_, id, request));
 }
 
-svc_xprt *Listener::hand_over()
+svc_xprt *Listener::accept()
 {
-	const Server *server = backlog_->adopt_next();
+	const Transport *transport = backlog_->adopt_next();
 
-	return server ? server->transport() : nullptr;
+	return transport ? transport->xprt() : nullptr;
 }
 
 } // namespace rpcrdma::server

@@ -2,11 +2,11 @@
 // One entry of nfsd's portlist. It accepts connections by itself; nfsd adopts them when it can.
 #pragma once
 
-#include "server.hpp"
+#include "transport.hpp"
 
 namespace rpcrdma::server {
 
-class Listener final : Subject {
+class Listener final : public rpcrdma_listener, StatusSource {
 public:
 	Listener(net *network, const Address &address, u32 max_message);
 
@@ -16,26 +16,25 @@ public:
 
 	// Failing refuses a connect request.
 	Result<> on_cm_event(rdma_cm_id *id, const CmEvent &event);
-	svc_xprt *hand_over();
+	svc_xprt *accept();
 
 private:
 	void print_status(Line &line) override;
-	Result<> init(svc_serv *service);
 	Result<> listen();
 	void listen_again();
-	Attempt<> on_request(rdma_cm_id *id, const CmParameters &request);
+	SetupResult<> on_request(rdma_cm_id *id, const CmParameters &request);
 
 	net *network_;
 	Address address_;
 	u32 max_message_;
-	SvcTransport transport_;
+	SvcTransport xprt_;
 	CmId id_;
 	Record record_{*this};
 	Atomic lost_to_; // the Cause for which it does not listen
 	Instant since_;
 	Work relisten_;
 	Atomic detached_;
-	Backlog *backlog_ = nullptr;
+	Ref<Backlog> backlog_;
 };
 
 } // namespace rpcrdma::server

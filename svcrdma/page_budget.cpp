@@ -16,7 +16,7 @@ constinit PageBudget *budget = nullptr;
 
 Result<> PageBudget::create()
 {
-	budget = TRY(make<PageBudget>());
+	budget = TRY(make<PageBudget>()).leak();
 	budget->limit_ = u32(min(shim_ram_bytes() / share_of_ram, largest_budget) / page_size);
 	return Done{};
 }
@@ -45,13 +45,14 @@ bool PageBudget::has_room_for(u32 pages) const
 	return used + pages <= limit_ || used <= limit_ / 2;
 }
 
-void PageBudget::serve_waiting(Ledger &ledger)
+void PageBudget::serve_waiting(Waiters &waiters)
 {
-	while (!ledger.waiting.empty() && has_room_for(ledger.waiting.front()->awaited_)) {
-		Account &account = *ledger.waiting.pop_front();
+	while (!waiters.accounts.empty() &&
+	       has_room_for(waiters.accounts.front()->awaited_.get(waiters))) {
+		Account &account = *waiters.accounts.pop_front();
 
-		used_.add(account.awaited_);
-		account.granted_ = std::exchange(account.awaited_, 0);
+		used_.add(account.awaited_.get(waiters));
+		account.granted_.get(waiters) = std::exchange(account.awaited_.get(waiters), 0);
 		account.on_granted();
 	}
 }
@@ -59,38 +60,38 @@ void PageBudget::serve_waiting(Ledger &ledger)
 // It is asked for the same pages until it has given them.
 bool PageBudget::Account::charge(u32 pages)
 {
-	return budget->ledger_.with([&](Ledger &ledger) {
-		if (granted_ != 0) {
-			charged_.add(std::exchange(granted_, 0));
+	return budget->waiters_.with([&](Waiters &waiters) {
+		if (granted_.get(waiters) != 0) {
+			charged_.add(std::exchange(granted_.get(waiters), 0));
 			return true;
 		}
-		if (ledger.waiting.empty() && budget->has_room_for(pages)) {
+		if (waiters.accounts.empty() && budget->has_room_for(pages)) {
 			budget->used_.add(pages);
 			charged_.add(pages);
 			return true;
 		}
-		if (std::exchange(awaited_, pages) == 0)
-			ledger.waiting.push_back(*this);
+		if (std::exchange(awaited_.get(waiters), pages) == 0)
+			waiters.accounts.push_back(*this);
 		return false;
 	});
 }
 
 void PageBudget::Account::refund(u32 pages)
 {
-	budget->ledger_.with([&](Ledger &ledger) {
+	budget->waiters_.with([&](Waiters &waiters) {
 		charged_.subtract(pages);
 		budget->used_.subtract(pages);
-		budget->serve_waiting(ledger);
+		budget->serve_waiting(waiters);
 	});
 }
 
 void PageBudget::Account::close()
 {
-	budget->ledger_.with([&](Ledger &ledger) {
-		if (std::exchange(awaited_, 0) != 0)
-			ledger.waiting.remove(*this);
-		budget->used_.subtract(std::exchange(granted_, 0));
-		budget->serve_waiting(ledger);
+	budget->waiters_.with([&](Waiters &waiters) {
+		if (std::exchange(awaited_.get(waiters), 0) != 0)
+			waiters.accounts.remove(*this);
+		budget->used_.subtract(std::exchange(granted_.get(waiters), 0));
+		budget->serve_waiting(waiters);
 	});
 }
 

@@ -9,6 +9,8 @@
 namespace rpcrdma::server {
 
 class PageBudget {
+	struct Waiters;
+
 public:
 	// One connection's part.
 	class Account : public ListNode<> {
@@ -31,9 +33,8 @@ public:
 		virtual void on_granted() = 0;
 
 		Atomic charged_;
-		// Under the budget's lock.
-		u32 awaited_ = 0;
-		u32 granted_ = 0;
+		GuardedBy<u32, Waiters> awaited_;
+		GuardedBy<u32, Waiters> granted_;
 	};
 
 	// For the life of the module.
@@ -47,18 +48,18 @@ public:
 	static u32 share_of_one_client();
 
 private:
-	struct Ledger {
+	struct Waiters {
 		static constexpr char lock_name[] = "rpcrdma_budget";
 
-		List<Account> waiting;
+		List<Account> accounts;
 	};
 
 	bool has_room_for(u32 pages) const;
-	void serve_waiting(Ledger &ledger);
+	void serve_waiting(Waiters &waiters);
 
 	u32 limit_ = 0;
 	Atomic used_; // changes only under the lock
-	Locked<Ledger> ledger_;
+	Locked<Waiters> waiters_;
 };
 
 } // namespace rpcrdma::server

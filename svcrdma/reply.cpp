@@ -1,9 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// A Reply's way back, in the nfsd thread that made it.
+#include "reply.hpp"
+
 #include <initializer_list>
 #include <rpcrdma/proto/eligibility.hpp>
-
-#include "server.hpp"
 
 namespace rpcrdma::server {
 namespace {
@@ -53,35 +52,19 @@ bool has_read_off_a_page(const Request &request, const XdrBuffer &reply)
 	return request.has_more_items; // which we cannot vouch for
 }
 
-// RFC 5531 section 9. nfsd accepts NULL from anyone, and other Calls only from hosts that it
-// exports to.
-bool was_served(const XdrBuffer &call, const XdrBuffer &reply)
-{
-	constexpr u32 accepted = 0;
-	constexpr u32 success = 0;
-	const u32 verifier_length = padded(reply.word_at(4 * word_size));
-
-	return nfs::Target::of(call).procedure != null_procedure &&
-	       reply.word_at(2 * word_size) == accepted &&
-	       reply.word_at(5 * word_size + verifier_length) == success;
-}
-
 } // namespace
 
-Result<> Server::reply(Request &request, const XdrBuffer &reply, bool wrapped)
+Result<> Responder::reply(Request &request, const XdrBuffer &reply, bool wrapped)
 {
-	const Gate::Pass pass = connection_.use();
+	const Connection::Pass channel = connection_.use();
 
-	if (!pass) {
-		release(request);
+	if (!channel) {
+		admission_.recycle(request);
 		return Errno::not_connected;
 	}
 
-	if (vouched_for_.read() == 0) [[unlikely]]
-		vouch_if_served(request, reply);
-
 	if (has_read_off_a_page(request, reply)) [[unlikely]] {
-		send_error(request, request.bad_chunk(Cause::misplaced_read));
+		send_error(*channel, request, request.bad_chunk(Cause::misplaced_read));
 		return Errno::io;
 	}
 
@@ -92,109 +75,107 @@ Result<> Server::reply(Request &request, const XdrBuffer &reply, bool wrapped)
 		request.items = confirm(request, reply);
 
 	const Result<ReplyPlan> plan = ReplyPlan::of(request.header, request.items, reply.length(),
-						     connection_.agreement().send_threshold);
+						     channel->agreement().send_threshold);
 	if (!plan) {
-		send_error(request, request.bad_chunk(Cause::reply_too_large));
+		send_error(*channel, request, request.bad_chunk(Cause::reply_too_large));
 		return plan.error();
 	}
 
 	// RFC 8166 section 4.5.4: closing tells the client that a Reply was lost.
-	const Result<> sent = send_reply(request, *plan, reply);
+	const Result<> sent = send_reply(*channel, request, *plan, reply);
 	if (!sent) {
 		connection_.fail({Cause::no_resources, int(sent.error())});
-		release(request);
+		admission_.recycle(request);
 	}
 	return sent;
 }
 
-// nfsd itself trusts only a file handle, which an idle NFSv4.1 client's lease renewals never carry.
-void Server::vouch_if_served(const Request &request, const XdrBuffer &reply)
-{
-	if (!was_served(XdrBuffer(request.call()), reply))
-		return;
-	vouched_for_.exchange(1);
-	handover_.with([this](Handover &handover) {
-		if (!handover.detached)
-			transport_.vouch_for_peer();
-	});
-	backlog_.end_trial(place_);
-}
-
 // The Receive goes back first: the Reply returns its credit.
-Result<> Server::send_reply(Request &request, const ReplyPlan &plan, const XdrBuffer &reply)
+Result<> Responder::send_reply(Channel &channel, Request &request, const ReplyPlan &plan,
+			       const XdrBuffer &reply)
 {
-	Message &message = *request.reply_message;
-	XdrWriter writer = message.compose(request.header.xid);
-	Push *push = nullptr;
+	Pooled<SendBuffer> buffer = std::move(request.send_buffer);
+	Pooled<WriteChunks> writes;
+	XdrWriter writer = buffer->compose(request.header.xid);
 
-	plan.encode_header(writer, request.header, credits_);
+	plan.encode_header(writer, request.header, grant_);
 	if (!plan.is_long())
 		plan.for_each_remainder([&](Range range) { append(writer, reply, range); });
-	const ConstBytes sealed = TRY(message.seal(writer));
+	const ConstBytes sealed = TRY(buffer->seal(writer));
 
-	if (connection_.agreement().remote_invalidation && request.header.has_chunks())
-		message.invalidate_remotely(key_to_invalidate(request.header));
+	if (channel.agreement().remote_invalidation && request.header.has_chunks())
+		buffer->invalidate_remotely(key_to_invalidate(request.header));
 	if (plan.has_writes()) {
-		TRY(request.push->prepare(plan, reply, message, sealed));
-		push = std::exchange(request.push, nullptr);
-		message.ask_for_completion(); // which frees the pages
+		writes = std::move(request.write_chunks);
+		TRY(writes->prepare(plan, reply, sealed));
+		buffer->ask_for_completion(); // which frees the pages
 	}
 
 	connection_.trace(shim_trace_svcrdma_post_send, request.header.xid, sealed.size());
-	request.reply_message = nullptr;
-	release(request);
-	if (push)
-		start_or_postpone(*push);
-	else
-		connection_.sends().submit(message);
+	admission_.recycle(request);
+	if (writes) {
+		writes->follow_with(std::move(buffer));
+		start_or_postpone(*writes.leak());
+	} else {
+		channel.sends().submit(std::move(buffer));
+	}
 	return Done{};
 }
 
 // Bounce buffers can run out. Later Replies queue up behind, or small ones would starve a large
 // one.
-void Server::start_or_postpone(Push &push)
+void Responder::start_or_postpone(WriteChunks &writes)
 {
-	if (replies_postponed_.read() == 0 && push.start()) [[likely]]
+	if (replies_postponed_.read() == 0 && writes.start()) [[likely]]
 		return;
-	handover_.with([&](Handover &handover) {
+	postponed_.with([&](Postponed &postponed) {
 		if (replies_postponed_.add(1) == 1)
-			handover.postponed_since = now();
-		handover.postponed.push_back(push);
+			postponed.since = now();
+		postponed.replies.push_back(writes);
 	});
-	retry_later();
+	connection_.poll_later();
 }
 
-void Server::start_postponed()
+void Responder::start_postponed()
 {
-	const auto take_oldest = [](Handover &handover) { return handover.postponed.pop_front(); };
+	const auto take_oldest = [](Postponed &postponed) { return postponed.replies.pop_front(); };
 
-	while (Push *push = handover_.with(take_oldest)) {
-		const Result<> started = push->start();
+	while (WriteChunks *writes = postponed_.with(take_oldest)) {
+		const Result<> started = writes->start();
 
-		handover_.with([&](Handover &handover) {
+		postponed_.with([&](Postponed &postponed) {
 			if (started) {
 				replies_postponed_.subtract(1);
-				handover.postponed_since = now();
+				postponed.since = now();
 				return;
 			}
-			handover.postponed.push_front(*push);
-			if (now().since(handover.postponed_since) >= mapping_patience)
+			postponed.replies.push_front(*writes);
+			if (now().since(postponed.since) >= mapping_patience)
 				connection_.fail({Cause::no_resources, int(started.error())});
 		});
 		if (!started)
-			return retry_later();
+			return connection_.poll_later();
 	}
 }
 
-void Server::send_error(Request &request, Refusal refusal)
+void Responder::send_error(Channel &channel, Request &request, Refusal refusal)
 {
-	Message &message = *std::exchange(request.reply_message, nullptr);
+	Pooled<SendBuffer> buffer = std::move(request.send_buffer);
 
-	message.compose_error(refusal.rejection, credits_);
-	connection_.trace(shim_trace_svcrdma_send_err, refusal.rejection.xid, message.length());
+	buffer->compose_error(refusal.rejection, grant_);
+	connection_.trace(shim_trace_svcrdma_send_err, refusal.rejection.xid, buffer->length());
 	connection_.record().on_rpc_failed(refusal.cause, refusal.rejection.xid);
-	release(request);
-	connection_.sends().submit(message);
+	admission_.recycle(request);
+	channel.sends().submit(std::move(buffer));
+}
+
+void Responder::on_drained()
+{
+	List<WriteChunks> left;
+
+	postponed_.with([&](Postponed &postponed) { left.take_all(postponed.replies); });
+	while (WriteChunks *writes = left.pop_front())
+		writes->abandon();
 }
 
 } // namespace rpcrdma::server

@@ -3,13 +3,10 @@
 // message that has arrived needs no allocation to be remembered.
 #pragma once
 
-#include <rpcrdma/core/connection.hpp>
-#include <rpcrdma/proto/reply_plan.hpp>
+#include "read_chunks.hpp"
+#include "write_chunks.hpp"
 
 namespace rpcrdma::server {
-
-class Pull;
-class Push;
 
 // An RDMA_ERROR, and its reason for the record.
 struct Refusal {
@@ -17,12 +14,21 @@ struct Refusal {
 	Cause cause = Cause::none;
 };
 
-struct Request : Receive {
+struct Request : rpcrdma_request, Receive {
 	// Writable, since GSS decrypts in place.
 	Bytes payload() const { return message().after(message().size() - header.payload.size()); }
 
 	// The whole RPC message, once any Read chunks have been pulled.
-	shim_xdr call() const;
+	shim_xdr call() const
+	{
+		if (read_chunks)
+			return read_chunks->call();
+
+		shim_xdr whole{};
+		whole.head = payload().data();
+		whole.head_length = payload().size();
+		return whole;
+	}
 
 	Refusal bad_chunk(Cause cause) const { return {Rejection::bad_chunk(header.xid), cause}; }
 
@@ -44,9 +50,9 @@ struct Request : Receive {
 	Instant due;
 
 	// All that it needs is set aside before nfsd sees it, so no nfsd thread has to wait.
-	Message *reply_message = nullptr;
-	Push *push = nullptr;
-	Pull *pull = nullptr;
+	Pooled<SendBuffer> send_buffer;
+	Pooled<WriteChunks> write_chunks;
+	Pooled<ReadChunks> read_chunks;
 };
 
 } // namespace rpcrdma::server

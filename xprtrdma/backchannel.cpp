@@ -4,7 +4,7 @@
 namespace rpcrdma::client {
 
 // sunrpc lets the callback service fill a whole page.
-Result<> Callback::init(const Recipe &)
+Result<> Callback::init(const Config &)
 {
 	anchor.callback = this;
 	TRY(call.allocate(page_size));
@@ -16,7 +16,7 @@ Callback &Callback::of(rpc_rqst *request)
 	return *reinterpret_cast<Anchor *>(request)->callback;
 }
 
-// The server may reuse a credit before sunrpc has released the callback that had it.
+// The server may reuse a credit before sunrpc has freed the callback that had it.
 Result<> Backchannel::open()
 {
 	return callbacks_.open({}, 1, 2 * credits);
@@ -32,9 +32,8 @@ void Backchannel::disable(u32 users)
 	service_.with([&](Service &service) { service.users -= min(users, service.users); });
 }
 
-void Backchannel::on_established()
+void Backchannel::on_established(const Agreement &agreement)
 {
-	const Agreement &agreement = connection_.agreement();
 	const u32 threshold = min(agreement.send_threshold, agreement.receive_threshold);
 
 	max_payload_.exchange(min(threshold, page_size) - short_header_size);
@@ -47,22 +46,22 @@ bool Backchannel::is_callback(const Header &header)
 	       (header.procedure == Procedure::no_message && !header.reads.empty());
 }
 
-void Backchannel::on_call(Receive &receive)
+void Backchannel::on_call(Channel &channel, Receive &receive)
 {
 	waiting_.push_back(receive);
 	waiting_count_++;
-	admit_waiting();
+	admit_waiting(channel);
 	if (waiting_count_ > credits)
 		connection_.fail({Cause::too_many_callbacks});
 }
 
-void Backchannel::admit_waiting()
+void Backchannel::admit_waiting(Channel &channel)
 {
-	while (!waiting_.empty() && admit(*decode_header(waiting_.front()->message())))
+	while (!waiting_.empty() && admit(channel, *decode_header(waiting_.front()->message())))
 		recycle_oldest();
 }
 
-void Backchannel::release_resources()
+void Backchannel::on_drained()
 {
 	while (!waiting_.empty())
 		recycle_oldest();
@@ -71,61 +70,60 @@ void Backchannel::release_resources()
 void Backchannel::recycle_oldest()
 {
 	waiting_count_--;
-	connection_.receives().recycle(*waiting_.pop_front());
+	waiting_.pop_front()->recycle();
 }
 
-Result<> Backchannel::admit(const Header &header)
+Result<> Backchannel::admit(Channel &channel, const Header &header)
 {
 	connection_.trace(shim_trace_xprtrdma_cb_call, header.xid, header.payload.size());
 	if (service_.with([](Service &service) { return service.users == 0; }))
 		return Done{};
 	if (header.has_chunks() || header.payload.size() > page_size)
-		return refuse(header.xid);
+		return refuse(channel, header.xid);
 
-	Callback &callback = *TRY(callbacks_.take());
-	const Bytes call = callback.call.span().first(copy(callback.call.span(), header.payload));
+	Pooled<Callback> callback = TRY(callbacks_.take());
+	const Bytes call = callback->call.span().first(copy(callback->call.span(), header.payload));
 
-	callback.generation = generation_;
-	if (!service_.with([&](Service &service) {
-		    return service.users != 0 &&
-			   transport_.dispatch_callback(callback.anchor.request, header.xid, call,
-							callback.reply.span());
-	    }))
-		callbacks_.put(callback);
+	callback->generation = generation_;
+	service_.with([&](Service &service) {
+		if (service.users != 0 &&
+		    xprt_.dispatch_callback(callback->anchor.request, header.xid, call,
+					    callback->reply.span()))
+			callback.leak();
+	});
 	return Done{};
 }
 
 // RFC 8167 section 5.3.
-Result<> Backchannel::refuse(Xid xid)
+Result<> Backchannel::refuse(Channel &channel, Xid xid)
 {
-	Message &message = *TRY(connection_.messages().take());
+	Pooled<SendBuffer> buffer = TRY(channel.send_buffers().take());
 
-	message.compose_error(Rejection::bad_chunk(xid), Credits(credits));
-	connection_.sends().submit(message);
+	buffer->compose_error(Rejection::bad_chunk(xid), Credits(credits));
+	channel.sends().submit(std::move(buffer));
 	return Done{};
 }
 
 // It takes no credit of the forward direction. A Reply that has outlived its connection is
 // dropped: nothing on the new one waits for it.
-Result<> Backchannel::send_reply(rpc_rqst *request)
+Result<> Backchannel::send_reply(Channel &channel, rpc_rqst *request)
 {
 	if (Callback::of(request).generation != generation_)
 		return Done{};
 
-	Message &message = *TRY(connection_.messages().take());
+	Pooled<SendBuffer> buffer = TRY(channel.send_buffers().take());
 	const RequestDescription reply = RpcRequest(request).describe();
-	if (!message.compose_short(Xid(reply.xid), Credits(credits), XdrBuffer(reply.send)))
-		message.compose_error(Rejection::bad_chunk(Xid(reply.xid)), Credits(credits));
-	connection_.trace(shim_trace_xprtrdma_cb_reply, Xid(reply.xid), message.length());
-	connection_.sends().submit(message);
+	if (!buffer->compose_short(Xid(reply.xid), Credits(credits), XdrBuffer(reply.send)))
+		buffer->compose_error(Rejection::bad_chunk(Xid(reply.xid)), Credits(credits));
+	connection_.trace(shim_trace_xprtrdma_cb_reply, Xid(reply.xid), buffer->length());
+	channel.sends().submit(std::move(buffer));
 	return Done{};
 }
 
-void Backchannel::release(rpc_rqst *request)
+void Backchannel::free_callback(rpc_rqst *request)
 {
-	callbacks_.put(Callback::of(request));
-	if (const Gate::Pass pass = connection_.use())
-		connection_.poll_soon(); // for a callback that waits
+	Callback::of(request).recycle();
+	connection_.poll_soon(); // for a callback that waits
 }
 
 } // namespace rpcrdma::client

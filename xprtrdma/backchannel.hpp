@@ -2,14 +2,14 @@
 // NFSv4.1 callbacks on the client's own connection (RFC 8167). They are Short messages only.
 #pragma once
 
-#include <rpcrdma/core/connection.hpp>
 #include <rpcrdma/kernel/rpc.hpp>
+#include <rpcrdma/rdma/connection.hpp>
 
 namespace rpcrdma::client {
 
 // One callback, from its arrival until sunrpc has sent its Reply.
-struct Callback : ListNode<> {
-	struct Recipe {};
+struct Callback : ListNode<>, PoolItem<Callback> {
+	struct Config {};
 
 	// The request comes first, so that sunrpc's pointer to it leads back here.
 	struct Anchor {
@@ -17,8 +17,8 @@ struct Callback : ListNode<> {
 		Callback *callback = nullptr;
 	};
 
-	Result<> init(const Recipe &);
-	static u32 extra_memory(const Recipe &) { return 2 * page_size; }
+	Result<> init(const Config &);
+	static u32 extra_memory(const Config &) { return 2 * page_size; }
 	static Callback &of(rpc_rqst *request);
 
 	Anchor anchor;
@@ -32,32 +32,31 @@ public:
 	// Each is backed by a Receive on every connection.
 	static constexpr u32 credits = 16;
 
-	Backchannel(const RpcTransport &transport, Connection &connection)
-		: transport_(transport), connection_(connection)
+	Backchannel(const RpcTransport &xprt, Connection &connection)
+		: xprt_(xprt), connection_(connection)
 	{
 	}
 
 	Result<> open();
-	void close() { callbacks_.close(); }
 	void trim_pools() { callbacks_.trim(); }
-	u64 memory() { return callbacks_.usage().memory; }
+	u64 memory() const { return callbacks_.usage().memory; }
 
 	// NFS's sessions come and go. Without one, the callback service may be gone too.
 	void enable(u32 users);
 	void disable(u32 users);
 
 	void prepare() { generation_++; }
-	void on_established();
+	void on_established(const Agreement &agreement);
 	u32 max_payload() const { return max_payload_.read(); }
 
 	static bool is_callback(const Header &header);
 	// A callback waits in its Receive while memory is short: a new connection would need more.
-	void on_call(Receive &receive);
-	void admit_waiting();
-	void release_resources();
-	// Needs a Pass. Fails only with no_memory, which a completion will mend.
-	Result<> send_reply(rpc_rqst *request);
-	void release(rpc_rqst *request);
+	void on_call(Channel &channel, Receive &receive);
+	void admit_waiting(Channel &channel);
+	void on_drained();
+	// Fails only with no_memory, which a completion will mend.
+	Result<> send_reply(Channel &channel, rpc_rqst *request);
+	void free_callback(rpc_rqst *request);
 
 private:
 	struct Service {
@@ -66,11 +65,11 @@ private:
 		u32 users = 0;
 	};
 
-	Result<> admit(const Header &header);
-	Result<> refuse(Xid xid);
+	Result<> admit(Channel &channel, const Header &header);
+	static Result<> refuse(Channel &channel, Xid xid);
 	void recycle_oldest();
 
-	const RpcTransport &transport_;
+	const RpcTransport &xprt_;
 	Connection &connection_;
 	Pool<Callback> callbacks_;
 	Locked<Service> service_;

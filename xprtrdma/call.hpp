@@ -1,23 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// The transport's side of one RPC, from the allocation of its buffers to their release.
+// The transport's side of one RPC, from the allocation of its buffers until they are freed.
 #pragma once
 
 #include <rpcrdma/kernel/rpc.hpp>
 #include <rpcrdma/proto/reply_room.hpp>
 
-#include "dialler.hpp"
-#include "exposure.hpp"
-#include "spill.hpp"
+#include "call_state.hpp"
+#include "chunks.hpp"
+#include "connector.hpp"
+#include "reply_overflow.hpp"
 
 namespace rpcrdma::client {
 
-class Requester;
 class Call;
+class Requester;
+struct OutstandingCalls;
 
-// The local invalidation of a Call's regions.
-class Fence final : public Operation {
+// Fences a Call whose regions the server has not invalidated.
+class LocalInvalidation final : public Operation {
 public:
-	explicit Fence(Call &call) : call_(call) { awaited_ = true; }
+	explicit LocalInvalidation(Call &call) : call_(call) { awaited_ = true; }
 
 	void submit(Requester &requester, SendQueue &queue);
 	bool emit(Batch &batch) override;
@@ -30,7 +32,7 @@ private:
 };
 
 // A valid Reply, kept in its Receive buffer until the Call is fenced.
-struct Answer {
+struct ReceivedReply {
 	Receive *receive = nullptr;
 	Procedure procedure{};
 	ConstBytes inline_bytes;
@@ -38,33 +40,30 @@ struct Answer {
 	bool wrongly_reduced = false;
 };
 
-class Call : public ListNode<> {
+class Call : public ListNode<>, public PoolItem<Call> {
 public:
-	struct Recipe {
-		Pool<Call> *home;
-	};
+	struct Config {};
 
-	Result<> init(const Recipe &recipe, shim_effort effort);
-	static u32 extra_memory(const Recipe &);
+	Result<> init(const Config &, shim_effort effort);
+	static u32 extra_memory(const Config &);
 
 	// Gives the request its buffers. Returns their new size if they had to grow, and else 0.
 	Result<u32> attach(RpcRequest owner, size_t call_size, size_t reply_size);
 	static Call &of(RpcRequest request);
-	void go_home() { home_->put(*this); }
 
-	// Makes the answer what sunrpc expects to decode. Returns its length. The request must be
+	// Makes the Reply what sunrpc expects to decode. Returns its length. The request must be
 	// pinned, and the memory fenced.
-	Result<u32> place_reply(const XdrBuffer &reply, u64 &bytes_copied) const;
+	Result<u32> place_reply(const XdrBuffer &into, u64 &bytes_copied) const;
 
 	// The task's own.
 	RpcProcedure procedure;
 	u32 largest_result = 0;
-	Spill spill;
-	Dialler::Inquirer inquirer;
+	ReplyOverflow overflow;
+	Connector::SoftConnect soft_connect;
 	bool movable = false;
 
-	// Under the requester's lock. It decides who may touch the rest.
-	StateMachine<call_table> machine;
+	// It decides who may touch the rest.
+	GuardedBy<StateMachine<call_table>, OutstandingCalls> state;
 
 	RpcRequest request;
 	Xid xid{};
@@ -73,14 +72,13 @@ public:
 	ReplyForm reply_form{};
 	u32 reply_head = 0; // sunrpc's estimate, when the chunks were made
 	Segments offered;
-	Exposure exposure;
-	Fence fence{*this};
-	Answer answer;
+	Chunks chunks;
+	LocalInvalidation invalidation{*this};
+	ReceivedReply reply;
 
 private:
 	Result<> allocate(u32 size, shim_effort effort);
 
-	Pool<Call> *home_ = nullptr;
 	Array<u8> buffer_;
 };
 

@@ -1,95 +1,95 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // The client's entry points from C.
-#include "client.hpp"
+#include "transport.hpp"
 
 using namespace rpcrdma;
-using client::Client;
+using client::Transport;
 
 namespace {
 
-Client &as_client(void *client)
+Transport &transport_of(rpcrdma_client *client)
 {
-	return *static_cast<Client *>(client);
+	return *static_cast<Transport *>(client);
 }
 
 } // namespace
 
 void rpcrdma_device_added()
 {
-	client::Dialler::on_device_added();
+	client::Connector::on_device_added();
 }
 
-int rpcrdma_client_create(void *arguments, rpc_xprt **xprt)
+int rpcrdma_client_create(xprt_create *arguments, rpc_xprt **xprt)
 {
-	const Result<rpc_xprt *> created = Client::create(arguments);
+	const Result<rpc_xprt *> created = Transport::create(arguments);
 
 	*xprt = created.value_or(nullptr);
 	return to_errno(created);
 }
 
-void rpcrdma_client_destroy(void *client)
+void rpcrdma_client_destroy(rpcrdma_client *client)
 {
-	as_client(client).destroy();
+	transport_of(client).destroy();
 }
 
-int rpcrdma_client_connect(void *client, rpc_rqst *request, bool wants_reason)
+int rpcrdma_client_connect(rpcrdma_client *client, rpc_rqst *request, bool wants_reason)
 {
-	return to_errno(as_client(client).connect(RpcRequest(request), wants_reason));
+	return to_errno(transport_of(client).connect(RpcRequest(request), wants_reason));
 }
 
-void rpcrdma_client_close(void *client)
+void rpcrdma_client_close(rpcrdma_client *client)
 {
-	as_client(client).close();
+	transport_of(client).close();
 }
 
-int rpcrdma_client_allocate(void *client, rpc_rqst *request, const shim_rpc *rpc)
+int rpcrdma_client_allocate(rpcrdma_client *client, rpc_rqst *request, const shim_rpc *rpc)
 {
-	return to_errno(as_client(client).allocate(RpcRequest(request), *rpc));
+	return to_errno(transport_of(client).allocate_buffers(RpcRequest(request), *rpc));
 }
 
 int rpcrdma_client_prepare(rpc_rqst *request)
 {
-	return to_errno(client::Requester::prepare_reply(RpcRequest(request)));
+	return to_errno(client::Requester::allocate_reply_pages(RpcRequest(request)));
 }
 
-void rpcrdma_client_release(void *client, rpc_rqst *request)
+void rpcrdma_client_free_buffers(rpcrdma_client *client, rpc_rqst *request)
 {
-	as_client(client).release(RpcRequest(request));
+	transport_of(client).free_buffers(RpcRequest(request));
 }
 
-int rpcrdma_client_send(void *client, rpc_rqst *request, bool callback_reply)
+int rpcrdma_client_send(rpcrdma_client *client, rpc_rqst *request, bool callback_reply)
 {
-	return to_errno(as_client(client).send(request, callback_reply));
+	return to_errno(transport_of(client).path().send(request, callback_reply));
 }
 
-void rpcrdma_client_timeout(void *client)
+void rpcrdma_client_timeout(rpcrdma_client *client)
 {
-	as_client(client).on_rpc_timeout();
+	transport_of(client).path().on_rpc_timeout();
 }
 
-void rpcrdma_client_statistics(void *client, u64 *fields)
+void rpcrdma_client_statistics(rpcrdma_client *client, u64 *fields)
 {
-	as_client(client).report({fields, SHIM_MOUNTSTATS_FIELDS});
+	transport_of(client).fill_mountstats({fields, SHIM_MOUNTSTATS_FIELDS});
 }
 
-void rpcrdma_client_callback_enable(void *client, u32 users)
+void rpcrdma_client_callback_enable(rpcrdma_client *client, u32 users)
 {
-	as_client(client).backchannel().enable(users);
+	transport_of(client).path().backchannel().enable(users);
 }
 
-void rpcrdma_client_callback_disable(void *client, u32 users)
+void rpcrdma_client_callback_disable(rpcrdma_client *client, u32 users)
 {
-	as_client(client).backchannel().disable(users);
+	transport_of(client).path().backchannel().disable(users);
 }
 
-void rpcrdma_client_callback_release(void *client, rpc_rqst *request)
+void rpcrdma_client_callback_free(rpcrdma_client *client, rpc_rqst *request)
 {
-	as_client(client).backchannel().release(request);
+	transport_of(client).path().backchannel().free_callback(request);
 }
 
-u32 rpcrdma_client_callback_payload(void *client)
+u32 rpcrdma_client_callback_payload(rpcrdma_client *client)
 {
-	return as_client(client).backchannel().max_payload();
+	return transport_of(client).path().backchannel().max_payload();
 }
 
 u32 rpcrdma_client_callback_slots()

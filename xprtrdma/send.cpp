@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // A Call's way out. sunrpc's send lock admits one sender at a time.
-#include "requester.hpp"
+#include "path.hpp"
 
 namespace rpcrdma::client {
 namespace {
@@ -21,14 +21,14 @@ MessageShape largest_reply(const Call &call, const RequestDescription &request)
 {
 	MessageShape reply = shape_of(request, request.receive, request.receive_pages_eligible);
 
-	reply.spill = max(call.largest_result, reply.pages) - reply.pages;
+	reply.overflow = max(call.largest_result, reply.pages) - reply.pages;
 	return reply;
 }
 
 } // namespace
 
 // Not when it is sent: a request that waited for pages then would hold up all that are behind it.
-Result<> Requester::prepare_reply(RpcRequest request)
+Result<> Requester::allocate_reply_pages(RpcRequest request)
 {
 	const RequestDescription description = request.describe();
 	Call &call = Call::of(request);
@@ -37,16 +37,57 @@ Result<> Requester::prepare_reply(RpcRequest request)
 		TRY(XdrBuffer(description.receive).allocate_missing_pages());
 	if (call.largest_result == 0) [[likely]]
 		return Done{};
-	return call.spill.provide(largest_reply(call, description).spill);
+	return call.overflow.provide(largest_reply(call, description).overflow);
 }
 
-Result<> Requester::send(RpcRequest request)
+Result<> Path::send(rpc_rqst *request, bool callback_reply)
+{
+	Result<> sent = Errno::not_connected;
+
+	if (const Connection::Pass channel = connection_.use())
+		sent = send_or_stall(*channel, request, callback_reply);
+	// Otherwise sunrpc would come straight back, until the teardown gets to tell it.
+	if (!sent && sent.error() == Errno::not_connected)
+		xprt_.force_disconnect();
+	return sent;
+}
+
+Result<> Path::send_or_stall(Channel &channel, rpc_rqst *raw, bool callback_reply)
+{
+	const RpcRequest request(raw);
+	const u32 progress = progress_.read();
+	const Result<> sent = callback_reply ? backchannel_.send_reply(channel, raw)
+					     : requester_.send(channel, request);
+
+	if (sent)
+		return sent;
+	switch (sent.error()) {
+	case Errno::no_slot:
+	case Errno::no_memory:
+		// Credits or a pool have run out. What came back since we looked woke nobody.
+		statistics_.stalls++;
+		xprt_.stall(callback_reply);
+		if (progress_.read() != progress)
+			xprt_.resume();
+		return Errno::no_slot;
+	case Errno::too_large:
+		// An error from here would hit the holder of the send lock, whoever that is.
+		connection_.record().on_rpc_failed(Cause::call_too_large,
+						   Xid(request.describe().xid));
+		request.fail(Errno::io);
+		return Done{};
+	default:
+		return sent;
+	}
+}
+
+Result<> Requester::send(Channel &channel, RpcRequest request)
 {
 	Call &call = Call::of(request);
-	const Result<> admitted = flight_.with([&](Flight &flight) -> Result<> {
-		if (call.machine.state() != CallState::idle)
+	const Result<> admitted = outstanding_.with([&](OutstandingCalls &outstanding) -> Result<> {
+		if (outstanding.state_of(call) != CallState::idle)
 			return Errno::not_connected;
-		return flight.window.is_open() ? Result<>(Done{}) : Errno::no_slot;
+		return outstanding.window.is_open() ? Result<>(Done{}) : Errno::no_slot;
 	});
 
 	// The server may still answer the first attempt, and could not tell the two apart.
@@ -54,65 +95,47 @@ Result<> Requester::send(RpcRequest request)
 		connection_.fail({Cause::resend});
 	TRY(admitted);
 
-	const Result<Message *> message = connection_.messages().take();
-	if (!message) {
+	Result<Pooled<SendBuffer>> taken = channel.send_buffers().take();
+	if (!taken) {
 		statistics_.calls_postponed++;
-		return message.error();
+		return taken.error();
 	}
 
+	Pooled<SendBuffer> &buffer = *taken;
 	const RequestDescription description = request.describe();
-	if (std::exchange(needs_grant_, false)) [[unlikely]] {
-		ask_for_grant(**message, call, description);
+	if (std::exchange(current_.needs_grant, false)) [[unlikely]] {
+		ask_for_grant(channel, std::move(buffer), call, description);
 		return Errno::no_slot;
 	}
-	if (const Result<> built = marshal(call, **message, description); !built) {
+	if (const Result<> built = marshal(channel, call, *buffer, description); !built) {
 		statistics_.failed_calls++;
-		call.exposure.release(chunk_pools_);
-		connection_.messages().put(**message);
+		call.chunks.unmap();
 		return built;
 	}
 
-	// The Reply can come before the post returns, so the books are finished first. The lock
-	// keeps a forged Reply from putting the invalidations ahead of the registrations.
+	// The Reply can come before the post returns, so the Call is made ready for it first. The
+	// lock keeps a forged Reply from putting the invalidations ahead of the registrations.
 	call.sent_at = now();
 	call.timeout = milliseconds(description.timeout_ms);
-	connection_.trace(shim_trace_xprtrdma_post_send, call.xid, (*message)->length());
+	connection_.trace(shim_trace_xprtrdma_post_send, call.xid, buffer->length());
 	request.mark_sent();
-	(*message)->register_first(call.exposure.registration());
-	flight_.with([&](Flight &flight) {
-		call.machine.apply(CallEvent::send);
-		flight.window.take();
-		flight.calls.push_back(call);
-		connection_.sends().submit(**message);
+	buffer->register_first(call.chunks.registration());
+	outstanding_.with([&](OutstandingCalls &outstanding) {
+		outstanding.apply(call, CallEvent::send);
+		outstanding.window.take();
+		outstanding.calls.push_back(call);
+		channel.sends().submit(std::move(buffer));
 	});
 	return Done{};
 }
 
-// A new connection has one credit. A resend must not take it, since nfsd drops a resend whose
-// original it still works on. NULL is always answered. Its XID is far from sunrpc's, which count in
-// the host's byte order.
-void Requester::ask_for_grant(Message &message, const Call &next, const RequestDescription &request)
-{
-	const Xid xid = Xid(request.xid ^ 0x80000080);
-	XdrWriter writer = message.compose(xid);
-
-	encode_short_header(writer, xid, credit_request_);
-	encode_null_call(writer, xid, next.procedure.program, next.procedure.version);
-	check(bool(message.seal(writer)));
-	connection_.trace(shim_trace_xprtrdma_post_send, xid, message.length());
-	flight_.with([&](Flight &flight) {
-		flight.null_call = {xid, now(), milliseconds(request.timeout_ms)};
-		flight.window.take();
-		connection_.sends().submit(message);
-	});
-}
-
-Result<> Requester::marshal(Call &call, Message &message, const RequestDescription &request)
+Result<> Requester::marshal(Channel &channel, Call &call, SendBuffer &buffer,
+			    const RequestDescription &request)
 {
 	const XdrBuffer out(request.send);
 	const XdrBuffer in(request.receive);
 	const CallPlan plan = plan_call(call_shape(request), largest_reply(call, request),
-					connection_.agreement(), chunk_segments_);
+					channel.agreement(), current_.chunk_segments);
 
 	call.xid = Xid(request.xid);
 	call.reply_form = plan.reply_form;
@@ -120,24 +143,25 @@ Result<> Requester::marshal(Call &call, Message &message, const RequestDescripti
 	call.offered.clear();
 	readable_.clear();
 	if (plan.call_form != CallForm::short_message)
-		TRY(call.exposure.offer_to_read(chunk_pools_, out, plan.readable,
-						request.send_pages_transient, readable_));
+		TRY(call.chunks.offer_to_read(channel, TRY(mappings_.take()), out, plan.readable,
+					      request.send_pages_transient, readable_));
 	if (plan.reply_form != ReplyForm::short_message)
-		TRY(call.exposure.offer_to_write(chunk_pools_, in, plan.writable,
-						 call.spill.buffer(), call.offered));
-	if (!connection_.agreement().peer_announced)
+		TRY(call.chunks.offer_to_write(channel, TRY(mappings_.take()), in, plan.writable,
+					       call.overflow.buffer(), call.offered));
+	if (!channel.agreement().peer_announced)
 		call.offered = cut_as_stock(call.offered, plan);
 
-	XdrWriter writer = message.compose(call.xid);
-	encode_call_header(writer, call.xid, credit_request_, plan, readable_, call.offered);
+	XdrWriter writer = buffer.compose(call.xid);
+	encode_call_header(writer, call.xid, current_.credit_request, plan, readable_,
+			   call.offered);
 	append(writer, out, plan.inline_before);
 	append(writer, out, plan.inline_after);
-	TRY(message.seal(writer));
-	account(plan, call, out);
+	TRY(buffer.seal(writer));
+	count_call(plan, call, out);
 	return Done{};
 }
 
-void Requester::account(const CallPlan &plan, const Call &call, const XdrBuffer &message)
+void Requester::count_call(const CallPlan &plan, const Call &call, const XdrBuffer &message)
 {
 	const bool is_write_chunk = plan.reply_form == ReplyForm::write_chunk;
 
@@ -158,6 +182,26 @@ void Requester::account(const CallPlan &plan, const Call &call, const XdrBuffer 
 		statistics_.call_bytes_copied += message.length() - message.head().length;
 	if (plan.call_form == CallForm::long_message)
 		statistics_.long_calls++;
+}
+
+// A new connection has one credit. A resend must not take it, since nfsd drops a resend whose
+// original it still works on. NULL is always answered. Its XID is far from sunrpc's, which count in
+// the host's byte order.
+void Requester::ask_for_grant(Channel &channel, Pooled<SendBuffer> buffer, const Call &next,
+			      const RequestDescription &request)
+{
+	const Xid xid = Xid(request.xid ^ 0x80000080);
+	XdrWriter writer = buffer->compose(xid);
+
+	encode_short_header(writer, xid, current_.credit_request);
+	encode_null_call(writer, xid, next.procedure.program, next.procedure.version);
+	check(bool(buffer->seal(writer)));
+	connection_.trace(shim_trace_xprtrdma_post_send, xid, buffer->length());
+	outstanding_.with([&](OutstandingCalls &outstanding) {
+		outstanding.null_call = {xid, now(), milliseconds(request.timeout_ms)};
+		outstanding.window.take();
+		channel.sends().submit(std::move(buffer));
+	});
 }
 
 } // namespace rpcrdma::client

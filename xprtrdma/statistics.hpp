@@ -21,16 +21,10 @@ struct Statistics {
 	u64 long_calls = 0;
 	u64 calls_postponed = 0;
 
-	// While settling Replies.
+	// While completing Replies.
 	u64 bytes_placed = 0;
 	u64 reply_bytes_copied = 0;
 	u64 bad_replies = 0;
-
-	// Under the Send Queue's lock.
-	u64 local_invalidations = 0;
-
-	// Under the requester's lock.
-	u64 buffer_growth = 0;
 };
 
 } // namespace rpcrdma::client

@@ -22,7 +22,7 @@ void plan_reply_side(CallPlan &plan, const MessageShape &reply, const Agreement 
 
 	if (reply.length() <= room)
 		return;
-	if (reply.pages_eligible && reply.spill == 0 &&
+	if (reply.pages_eligible && reply.overflow == 0 &&
 	    WriteChunk::wire_size(segments) + reply.head + reply.tail <= room) {
 		// A server that predates RFC 8797 may write the padding too. A short result can
 		// have more of it than the length that was asked for.

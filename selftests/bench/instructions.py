@@ -11,7 +11,7 @@ from .work import WORKS, Work
 # The floors and goals are for this series and NFSv3. On others, no row may be behind stock.
 TARGET_SERIES = "6.12"
 NFS4_ALLOWANCE = 0.05
-CHART = cache.TOP / "Documentation/instructions.svg"
+CHART = cache.TOP / "Documentation/admin/instructions.svg"
 
 # Thousands for each operation, by transport, NFS version and work.
 Instructions = dict[tuple[str, str, Work], float]

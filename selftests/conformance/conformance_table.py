@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Documentation/conformance.md names every conformance test, and no other."""
+"""Documentation/internals/conformance.md names every conformance test, and no other."""
 
 import importlib
 import re
@@ -16,6 +16,6 @@ def run(case):
     tests = {name for file in Path(__file__).parent.glob("[a-z]*.py")
              for name in tests_in(vars(importlib.import_module(f"conformance.{file.stem}")))}
     named = set(re.findall(r"`([a-z]+_\w+\.\w+)`",
-                           (TOP / "Documentation/conformance.md").read_text()))
+                           (TOP / "Documentation/internals/conformance.md").read_text()))
     check(tests == named, f"not in the table: {sorted(tests - named)}\n"
                           f"not among the tests: {sorted(named - tests)}")

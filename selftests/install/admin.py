@@ -17,7 +17,7 @@ from rig.pair import Pair, loaded_module
 
 from .debian_guest import DebianGuest
 
-MANUAL = cache.TOP / "Documentation/install.md"
+MANUAL = cache.TOP / "Documentation/admin/install.md"
 # Long enough to compile the module under emulation, on a busy machine.
 TIMEOUT = 3600
 COMPILER_CACHE = cache.DIRECTORY / "install-ccache.tar"
@@ -27,7 +27,7 @@ INSTALLED_FILES = ("find /etc/kernel /usr/src /usr/local /usr/bin /usr/share /va
 
 
 def version() -> str:
-    found = re.search(r'MODULE_VERSION\("(.+)"\)', (cache.TOP / "shim/module.c").read_text())
+    found = re.search(r'MODULE_VERSION\("(.+)"\)', (cache.TOP / "shim/linux/module.c").read_text())
     assert found
     return found[1]
 

@@ -20,7 +20,7 @@ Bench = TypeVar("Bench")
 
 
 def tests_in(namespace: dict[str, Any]) -> dict[str, Callable[[Any], None]]:
-    """By the names that the output and Documentation/conformance.md use."""
+    """By the names that the output and Documentation/internals/conformance.md use."""
     scenario = namespace["__name__"].rpartition(".")[2]
     return {f"{scenario}.{name.removeprefix('test_')}": function
             for name, function in namespace.items() if name.startswith("test_")}

@@ -11,5 +11,5 @@ cd "$TOP"
 # A changed file gets the time of the copy, so one edited during a build is still rebuilt.
 rsync --relative --recursive --links --perms --checksum --delete --delete-missing-args \
 	--exclude-from=.gitignore \
-	Makefile Kbuild include core xprtrdma svcrdma shim kunit scripts selftests/knobs selftests/meter \
+	Makefile Kbuild "${SOURCE_FOLDERS[@]}" kunit scripts selftests/knobs selftests/meter \
 	"$destination/"

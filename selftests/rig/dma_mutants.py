@@ -32,20 +32,20 @@ def _skip_call(file: str, function: str) -> Edit:
 MOUNT_FAILS = r"client: mount -t nfs .*\n(exit status|still running).*"
 MUTANTS = (
     Mutant("a buffer is not synced for the device", "bounce", MOUNT_FAILS,
-           (_skip_call("core/dma_buffer.cpp", "shim_dma_sync_for_device"),)),
+           (_skip_call("core/memory/dma_buffer.cpp", "shim_dma_sync_for_device"),)),
     Mutant("a buffer is not synced for the CPU", "bounce", MOUNT_FAILS,
-           (_skip_call("core/dma_buffer.cpp", "shim_dma_sync_for_cpu"),)),
+           (_skip_call("core/memory/dma_buffer.cpp", "shim_dma_sync_for_cpu"),)),
     Mutant("a chunk is never unmapped", "bounce", r".*: \d+ wrong bytes from .*",
-           (_skip_call("core/mapping.cpp", "shim_dma_unmap_sg"),)),
+           (_skip_call("core/memory/mapping.cpp", "shim_dma_unmap_sg"),)),
     Mutant("the sink of a Read is mapped for the other direction", "iommu",
            r"DMA fault: the server's .* for the other direction \(a Read .*",
-           (Edit("svcrdma/pull.cpp", "SHIM_FROM_DEVICE", "SHIM_TO_DEVICE"),)),
+           (Edit("svcrdma/read_chunks.cpp", "SHIM_FROM_DEVICE", "SHIM_TO_DEVICE"),)),
     Mutant("a Write's pages are held, but unmapped before it is posted", "iommu",
            r"DMA fault: the server's .* is not mapped in the IOMMU \(a Write .*",
-           (Edit("include/rpcrdma/kernel/mapping.hpp", "void clear();",
+           (Edit("include/rpcrdma/memory/mapping.hpp", "void clear();",
                  "void clear(); void unmap() "
                  "{ const u32 held = held_; held_ = 0; clear(); held_ = held; }"),
-            Edit("svcrdma/push.cpp", "return writes_.done();",
+            Edit("svcrdma/write_chunks.cpp", "return writes_.done();",
                  "return writes_.done() && (mapping_.unmap(), true);"))),
 )
 

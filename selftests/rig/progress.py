@@ -9,7 +9,8 @@ from pathlib import Path
 from . import cache
 from .ktap import Tally, Test, diagnostic
 
-SOURCES = ("Kbuild", "include/**/*", "core/**/*", "xprtrdma/*", "svcrdma/*", "shim/*")
+FOLDERS = (cache.TOP / "scripts/source-folders").read_text().split()
+SOURCES = ("Kbuild", *(f"{folder}/**/*" for folder in FOLDERS))
 SUFFIXES = ("", ".c", ".h", ".cpp", ".hpp")
 
 

@@ -12,7 +12,7 @@
 namespace sim {
 namespace {
 
-// The limits in Documentation/configuration.md.
+// The limits in Documentation/admin/configuration.md.
 constexpr u32 max_chunks = 16;
 constexpr u32 backlog = 128;
 

@@ -2,7 +2,7 @@
 #
 # Runs in a directory that has the source directories, or links to them. FLAGS picks the variant.
 
-module := $(wildcard core/*.cpp core/proto/*.cpp xprtrdma/*.cpp svcrdma/*.cpp)
+module := $(wildcard $(foreach folder,$(file <scripts/source-folders),$(folder)/*.cpp $(folder)/*/*.cpp))
 model := $(wildcard selftests/sim/*.cpp)
 objects := $(patsubst %.cpp,objects/%.o,$(module) $(model))
 

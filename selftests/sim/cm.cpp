@@ -253,7 +253,7 @@ shim_address sim::server_address(bool wildcard)
 	return {{wildcard ? 0UL : 1UL}};
 }
 
-void shim_cm_adopt(Id *id, void *connection)
+void shim_cm_adopt(Id *id, rpcrdma_connection *connection)
 {
 	id->connection = connection;
 	id->handler = [connection](Id *, const shim_cm_event &event) {
@@ -262,7 +262,7 @@ void shim_cm_adopt(Id *id, void *connection)
 	};
 }
 
-int shim_cm_create(net *, void *connection, Id **id)
+int shim_cm_create(net *, rpcrdma_connection *connection, Id **id)
 {
 	might_sleep();
 	note_dial();
@@ -278,7 +278,7 @@ int shim_cm_create(net *, void *connection, Id **id)
 	return 0;
 }
 
-int shim_cm_create_listener(net *, void *listener, Id **id)
+int shim_cm_create_listener(net *, rpcrdma_listener *listener, Id **id)
 {
 	might_sleep();
 	if (springs(Trap::allocation) || this_host().out_of_memory)

@@ -137,7 +137,7 @@ struct ib_cq {
 	};
 
 	ib_device *device = nullptr;
-	void *connection = nullptr;
+	rpcrdma_connection *connection = nullptr;
 	sim::Side side{};
 	std::deque<Entry> entries;
 	u32 capacity = 0;
@@ -178,7 +178,7 @@ struct rdma_cm_id {
 	sim::Side side{};
 	sim::CmHandler handler;
 	const sim::Context *handler_owner = nullptr;
-	void *connection = nullptr; // the module's
+	rpcrdma_connection *connection = nullptr; // the module's
 	Stage stage = fresh;
 	ib_device *device = nullptr;
 	ib_qp *qp = nullptr;

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // The one look inside the module: the state of a connection. Built with -fno-access-control.
-#include <rpcrdma/core/connection.hpp>
+#include <rpcrdma/rdma/connection.hpp>
 
 #include "world.hpp"
 
@@ -15,7 +15,7 @@ static_assert(int(ConnectionState::accepting) == accepting &&
 State state_of(const void *connection)
 {
 	return State(static_cast<const Connection *>(connection)
-			     ->lifecycle_.life_.data_.machine.state());
+			     ->lifecycle_.progress_.data_.machine.state());
 }
 
 bool is_part_of(const void *connection, const void *member)

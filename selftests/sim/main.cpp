@@ -44,6 +44,8 @@ u64 run_seed(u64 seed)
 	setitimer(ITIMER_VIRTUAL, &cpu_limit, nullptr);
 	begin_seed(seed);
 	configure_world();
+	on_side(server_side,
+		[] { REQUIRE(rpcrdma_devices_init() == 0, "the module does not load"); });
 	open_journal();
 
 	const u32 dice = below(100);
@@ -68,6 +70,7 @@ u64 run_seed(u64 seed)
 
 	const u64 digest = end_seed();
 	rpcrdma_servers_exit();
+	rpcrdma_devices_exit();
 	check_no_mappings_left();
 	check_no_memory_left();
 	return digest;

@@ -237,7 +237,8 @@ void call_back(svc_xprt &connection, Exchange &exchange)
 	creating = true;
 	if (connection.sender)
 		(sender = connection.sender)->references++;
-	else if (rpcrdma_sender_create(connection.owner, &connection, &sender) != 0)
+	else if (rpcrdma_sender_create(connection.server,
+				       reinterpret_cast<xprt_create *>(&connection), &sender) != 0)
 		REQUIRE(world.disturbed, "no callback sender");
 	creating = false;
 	if (!sender)
@@ -262,7 +263,7 @@ void Mount::mount()
 	if (!has_session)
 		return;
 	xprt->has_callback_service = true;
-	without_sleeping(rpcrdma_client_callback_enable, xprt->owner, 1);
+	without_sleeping(rpcrdma_client_callback_enable, xprt->client, 1);
 	REQUIRE(rpcrdma_client_callback_slots() != 0, "a session without callback slots");
 	spawn("callback service", client_side, [this] { run_callback_service(*xprt); });
 }
@@ -278,10 +279,10 @@ void Mount::unmount()
 		"a cancelled RPC does not end");
 
 	const u64 sends = xprt->counters.sends;
-	without_sleeping(rpcrdma_client_statistics, xprt->owner, statistics);
+	without_sleeping(rpcrdma_client_statistics, xprt->client, statistics);
 	REQUIRE(statistics[sends_column] == sends, "mountstats is out of order");
 	if (has_session)
-		without_sleeping(rpcrdma_client_callback_disable, xprt->owner, 1);
+		without_sleeping(rpcrdma_client_callback_disable, xprt->client, 1);
 	xprt->has_callback_service = false;
 
 	const Time start = now();
@@ -337,7 +338,7 @@ void Mount::start_callback()
 	callbacks_running++;
 
 	Exchange &exchange =
-		new_callback(without_sleeping(rpcrdma_client_callback_payload, xprt->owner));
+		new_callback(without_sleeping(rpcrdma_client_callback_payload, xprt->client));
 	if (one_in(10)) {
 		Message &message = one_in(2) ? exchange.call : exchange.reply;
 

@@ -4,6 +4,8 @@
 
 #include "rpc.hpp"
 
+struct svc_xprt;
+
 namespace sim {
 
 enum class Shape : u8 {

@@ -492,7 +492,8 @@ int shim_qp_set_error(ib_qp *qp)
 	return 0;
 }
 
-int shim_cq_create(ib_device *device, u32 entries, u32 vector, void *connection, ib_cq **cq)
+int shim_cq_create(ib_device *device, u32 entries, u32 vector, rpcrdma_connection *connection,
+		   ib_cq **cq)
 {
 	const shim_device_limits &limits = device->profile.limits;
 

@@ -23,7 +23,7 @@ struct seq_file {
 
 namespace {
 
-void *journal;
+rpcrdma_journal *journal;
 u32 references;
 const Context *mutex_owner;
 bool reading;
@@ -99,7 +99,7 @@ void shim_journals_unlock()
 	step();
 }
 
-void *shim_journal_get(net *)
+rpcrdma_journal *shim_journal_get(net *)
 {
 	references++;
 	return journal;

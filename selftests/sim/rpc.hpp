@@ -60,7 +60,8 @@ struct rpc_xprt {
 	void schedule_autodisconnect();
 	void put();
 
-	void *owner = nullptr;
+	rpcrdma_client *client = nullptr;
+	rpcrdma_sender *sender = nullptr;
 	bool is_sender = false; // of the server's callbacks
 	sim::Side side{};
 	shim_xprt_settings settings{};

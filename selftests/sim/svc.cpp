@@ -36,14 +36,14 @@ void delete_transport(svc_xprt &xprt)
 {
 	xprt.dead = true;
 	if (xprt.is_listener)
-		rpcrdma_listener_detach(xprt.owner);
+		rpcrdma_listener_detach(xprt.listener);
 	else
-		rpcrdma_server_detach(xprt.owner);
+		rpcrdma_server_detach(xprt.server);
 	if (xprt.sender)
 		shim_xprt_disconnect_done(xprt.sender);
 	std::erase(xprt.service->transports, &xprt);
 	while (!xprt.deferred.empty())
-		rpcrdma_server_drop(xprt.owner, pop_deferred(xprt).context);
+		rpcrdma_server_drop(xprt.server, pop_deferred(xprt).context);
 	xprt.put();
 }
 
@@ -74,7 +74,7 @@ void handle(svc_xprt &xprt)
 		delete_transport(xprt);
 	} else if (xprt.is_listener) {
 		limit_connections(*xprt.service);
-		if (svc_xprt *accepted = rpcrdma_listener_accept(xprt.owner)) {
+		if (svc_xprt *accepted = rpcrdma_listener_accept(xprt.listener)) {
 			xprt.service->transports.push_back(accepted);
 			accepted->received();
 		}
@@ -83,12 +83,12 @@ void handle(svc_xprt &xprt)
 		thread = pop_deferred(xprt);
 		xprt.received();
 		process(thread);
-	} else if (const u32 length = rpcrdma_server_receive(xprt.owner, &thread)) {
+	} else if (const u32 length = rpcrdma_server_receive(xprt.server, &thread)) {
 		REQUIRE(length == length_of(thread.call), "a Call has two lengths");
 		process(thread);
 	}
 	if (thread.context)
-		rpcrdma_server_drop(xprt.owner, thread.context);
+		rpcrdma_server_drop(xprt.server, thread.context);
 	xprt.put();
 }
 
@@ -105,7 +105,7 @@ void run_thread(svc_serv &service)
 	service.threads--;
 }
 
-svc_xprt *create(svc_serv *service, void *owner)
+svc_xprt *create(svc_serv *service)
 {
 	might_sleep();
 	if (springs(Trap::allocation) || this_host().out_of_memory)
@@ -113,7 +113,6 @@ svc_xprt *create(svc_serv *service, void *owner)
 
 	svc_xprt &xprt = keep<svc_xprt>();
 	xprt.service = service;
-	xprt.owner = owner;
 	return &xprt;
 }
 
@@ -151,9 +150,9 @@ void svc_xprt::put()
 	if (sender)
 		sender->put();
 	if (is_listener)
-		rpcrdma_listener_release(owner);
+		rpcrdma_listener_free(listener);
 	else
-		rpcrdma_server_release(owner);
+		rpcrdma_server_free(server);
 }
 
 void sim::start_nfsd()
@@ -212,7 +211,7 @@ void sim::revisit(const svc_rqst &deferred)
 	svc_xprt &xprt = *deferred.xprt;
 
 	if (xprt.dead) {
-		rpcrdma_server_drop(xprt.owner, deferred.context);
+		rpcrdma_server_drop(xprt.server, deferred.context);
 	} else {
 		xprt.deferred.push_back(deferred);
 		xprt.enqueue();
@@ -220,19 +219,26 @@ void sim::revisit(const svc_rqst &deferred)
 	xprt.put();
 }
 
-svc_xprt *shim_svc_create_listener(svc_serv *service, net *, const shim_address *, void *listener)
+svc_xprt *shim_svc_create_listener(svc_serv *service, net *, const shim_address *,
+				   rpcrdma_listener *listener)
 {
-	svc_xprt *xprt = create(service, listener);
+	svc_xprt *xprt = create(service);
 
-	if (xprt)
+	if (xprt) {
 		xprt->is_listener = true;
+		xprt->listener = listener;
+	}
 	return xprt;
 }
 
 svc_xprt *shim_svc_create_connection(svc_xprt *listener, const shim_address *, const shim_address *,
-				     void *server)
+				     rpcrdma_server *server)
 {
-	return create(enter(listener).service, server);
+	svc_xprt *xprt = create(enter(listener).service);
+
+	if (xprt)
+		xprt->server = server;
+	return xprt;
 }
 
 void shim_svc_discard(svc_xprt *xprt)
@@ -299,7 +305,7 @@ void shim_svc_take_pages(svc_rqst *, page **pages, u32 count)
 	std::generate_n(pages, count, new_page);
 }
 
-void shim_svc_set_call(svc_rqst *thread, const shim_xdr *call, void *context)
+void shim_svc_set_call(svc_rqst *thread, const shim_xdr *call, rpcrdma_request *context)
 {
 	// svc_fill_write_vector()
 	REQUIRE(call->page_base == 0 && call->tail_length == 0, "a Call that nfsd would misread");

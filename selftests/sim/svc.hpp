@@ -11,7 +11,7 @@ struct rpc_xprt;
 // A Call, as an nfsd thread has it.
 struct svc_rqst {
 	svc_xprt *xprt = nullptr;
-	void *context = nullptr;
+	rpcrdma_request *context = nullptr;
 	shim_xdr call{};
 	sim::Exchange *revisited = nullptr; // if the Call was deferred
 };
@@ -22,7 +22,8 @@ struct svc_xprt {
 	void put();
 
 	svc_serv *service = nullptr;
-	void *owner = nullptr;
+	rpcrdma_listener *listener = nullptr;
+	rpcrdma_server *server = nullptr;
 	rpc_xprt *sender = nullptr;
 	std::vector<svc_rqst> deferred;
 	u32 references = 1;

@@ -139,6 +139,16 @@ u32 shim_atomic_add(u32 *value, u32 amount)
 	return *value += amount;
 }
 
+void shim_refcount_get(u32 *count)
+{
+	REQUIRE(shim_atomic_add(count, 1) != 1, "a reference to an object that has none left");
+}
+
+bool shim_refcount_put(u32 *count)
+{
+	return shim_atomic_add(count, -1U) == 0;
+}
+
 u32 shim_atomic_exchange(u32 *value, u32 next)
 {
 	step();

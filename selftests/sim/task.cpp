@@ -155,7 +155,7 @@ void rpc_task::timer()
 	} else if (!xprt->is_sender) {
 		REQUIRE(world.silent_loss, "RPC %#x times out, though nothing was lost",
 			procedure->xid);
-		rpcrdma_client_timeout(xprt->owner);
+		rpcrdma_client_timeout(xprt->client);
 	}
 }
 
@@ -179,7 +179,7 @@ void rpc_task::call_allocate()
 			      procedure->version,   procedure->index,	   movable};
 	const int error = xprt->is_sender
 				  ? rpcrdma_sender_allocate(request, rpc.call_size, rpc.reply_size)
-				  : rpcrdma_client_allocate(xprt->owner, request, &rpc);
+				  : rpcrdma_client_allocate(xprt->client, request, &rpc);
 
 	if (error == 0)
 		action_ = &rpc_task::call_encode;

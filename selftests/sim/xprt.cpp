@@ -23,7 +23,7 @@ void autoclose(rpc_xprt &xprt)
 		if (xprt.is_sender)
 			shim_xprt_disconnect_done(&xprt);
 		else
-			rpcrdma_client_close(xprt.owner);
+			rpcrdma_client_close(xprt.client);
 		step();
 		xprt.release_write(nullptr);
 	});
@@ -73,8 +73,8 @@ int transmit_one(rpc_xprt &xprt, rpc_task &task)
 		const u32 cookie = xprt.connect_cookie;
 
 		status = xprt.is_sender
-				 ? rpcrdma_sender_send(xprt.owner, request)
-				 : rpcrdma_client_send(xprt.owner, request, request->is_callback);
+				 ? rpcrdma_sender_send(xprt.sender, request)
+				 : rpcrdma_client_send(xprt.client, request, request->is_callback);
 		trace("send of %#x returns %d", request->encoded.xid, status);
 		step();
 		if (status != 0)
@@ -100,14 +100,13 @@ void check_not_exposed(const rpc_rqst &request)
 		"RPC %#x ends while the device can reach its memory", procedure.xid);
 }
 
-rpc_xprt *create(const shim_xprt_settings &settings, void *owner)
+rpc_xprt *create(const shim_xprt_settings &settings)
 {
 	might_sleep();
 	if (springs(Trap::allocation) || this_host().out_of_memory)
 		return nullptr;
 
 	rpc_xprt &xprt = keep<rpc_xprt>();
-	xprt.owner = owner;
 	xprt.side = current().side;
 	xprt.settings = settings;
 	if (settings.idle_timeout_ms != 0)
@@ -197,7 +196,7 @@ void rpc_xprt::connect(rpc_task &task)
 		task.request->connect_cookie = connect_cookie;
 		task.sleep_on(pending, task.request_timeout());
 		if (const int error =
-			    rpcrdma_client_connect(owner, task.request, task.soft_connect)) {
+			    rpcrdma_client_connect(client, task.request, task.soft_connect)) {
 			task.wake_from(pending, error);
 			task.status = error;
 		}
@@ -257,13 +256,13 @@ void rpc_xprt::release(rpc_task &task)
 	schedule_autodisconnect();
 	step();
 	if (request.is_callback)
-		return without_sleeping(rpcrdma_client_callback_release, owner, &request);
+		return without_sleeping(rpcrdma_client_callback_free, client, &request);
 	if (request.call_buffer && is_sender) {
-		rpcrdma_sender_release(&request);
+		rpcrdma_sender_free_buffers(&request);
 	} else if (request.call_buffer) {
 		const Time start = now();
 
-		rpcrdma_client_release(owner, &request);
+		rpcrdma_client_free_buffers(client, &request);
 		REQUIRE(now() - start < 1500 * ms, "fencing RPC %#x takes too long",
 			task.procedure->xid);
 		REQUIRE(!task.procedure->pages_are_mapped(),
@@ -290,27 +289,32 @@ void rpc_xprt::put()
 	locked = dying = true;
 	spawn("xprt_destroy", side, [this] {
 		if (is_sender)
-			return rpcrdma_sender_destroy(owner);
-		rpcrdma_client_callback_disable(owner, ~0U);
-		rpcrdma_client_destroy(owner);
+			return rpcrdma_sender_destroy(sender);
+		rpcrdma_client_callback_disable(client, ~0U);
+		rpcrdma_client_destroy(client);
 	});
 }
 
-int shim_xprt_create(void *, const shim_xprt_settings *settings, void *client, rpc_xprt **xprt)
+int shim_xprt_create(xprt_create *, const shim_xprt_settings *settings, rpcrdma_client *client,
+		     rpc_xprt **xprt)
 {
-	*xprt = create(*settings, client);
-	return *xprt ? 0 : -ENOMEM;
-}
-
-int shim_xprt_create_sender(void *arguments, const shim_xprt_settings *settings, void *sender,
-			    rpc_xprt **xprt)
-{
-	*xprt = create(*settings, sender);
+	*xprt = create(*settings);
 	if (!*xprt)
 		return -ENOMEM;
+	(*xprt)->client = client;
+	return 0;
+}
+
+int shim_xprt_create_sender(xprt_create *arguments, const shim_xprt_settings *settings,
+			    rpcrdma_sender *sender, rpc_xprt **xprt)
+{
+	*xprt = create(*settings);
+	if (!*xprt)
+		return -ENOMEM;
+	(*xprt)->sender = sender;
 	(*xprt)->is_sender = (*xprt)->connected = true;
 	(*xprt)->references++;
-	static_cast<svc_xprt *>(arguments)->sender = *xprt;
+	reinterpret_cast<svc_xprt *>(arguments)->sender = *xprt;
 	return 0;
 }
 
@@ -396,7 +400,7 @@ void shim_xprt_disconnect_done(rpc_xprt *xprt)
 	wake_all(xprt->pending, -ENOTCONN);
 }
 
-// This and the next follow shim/rpc.c.
+// This and the next follow shim/sunrpc/rpc.c.
 void shim_xprt_stall(rpc_xprt *xprt, bool callback_replies)
 {
 	if (!enter(xprt).to_transmit.empty() &&

@@ -35,6 +35,7 @@ public:
 	Iterator begin() { return Iterator(head_.next_); }
 	Iterator end() { return Iterator(&head_); }
 	bool empty() const { return head_.next_ == &head_; }
+	const T *front() const { return empty() ? nullptr : static_cast<T *>(head_.next_); }
 	T *front() { return empty() ? nullptr : static_cast<T *>(head_.next_); }
 
 	// Walks the list.

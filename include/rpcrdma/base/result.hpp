@@ -1,11 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// A value or an error, and TRY to pass the error on:
+// A value or an error, and TRY to pass the error on or move the value out:
 //
 //	Result<u32> twice(Source &source) { return 2 * TRY(source.read()); }
 #pragma once
 
+#include <optional>
 #include <rpcrdma/base/types.hpp>
 #include <rpcrdma/layout.h>
+#include <utility>
 
 namespace rpcrdma {
 
@@ -31,27 +33,30 @@ struct Done {};
 template <class T = Done, class E = Errno>
 class [[nodiscard]] Result {
 public:
-	constexpr Result(const T &value) : value_(value), ok_(true) {}
-	constexpr Result(const E &error) : error_(error), ok_(false) {}
+	constexpr Result(const T &value) : value_(value) {}
+	constexpr Result(T &&value) : value_(std::move(value)) {}
+	constexpr Result(const E &error) : error_(error) {}
 
-	constexpr explicit operator bool() const { return ok_; }
-	constexpr const T &operator*() const { return value_; }
-	constexpr const T *operator->() const { return &value_; }
-	constexpr T value_or(const T &otherwise) const { return ok_ ? value_ : otherwise; }
+	constexpr explicit operator bool() const { return value_.has_value(); }
+	// NOLINTBEGIN(bugprone-unchecked-optional-access): the caller checks
+	constexpr T &operator*() { return *value_; }
+	constexpr const T &operator*() const { return *value_; }
+	// NOLINTEND(bugprone-unchecked-optional-access)
+	constexpr const T *operator->() const { return &**this; }
+	constexpr T value_or(const T &otherwise) const { return value_.value_or(otherwise); }
 	constexpr const E &error() const { return error_; }
 
 private:
-	T value_{};
+	std::optional<T> value_;
 	E error_{};
-	bool ok_;
 };
 
-#define TRY(expression)                            \
-	({                                         \
-		const auto &tried_ = (expression); \
-		if (!tried_) [[unlikely]]          \
-			return tried_.error();     \
-		*tried_;                           \
+#define TRY(expression)                        \
+	({                                     \
+		auto &&tried_ = (expression);  \
+		if (!tried_) [[unlikely]]      \
+			return tried_.error(); \
+		std::move(*tried_);            \
 	})
 
 constexpr Result<> from_errno(int code)

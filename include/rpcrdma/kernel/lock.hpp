@@ -29,6 +29,14 @@ public:
 		return function(data_);
 	}
 
+	template <class Function>
+	auto with(Function function) const
+	{
+		const Guard guard(lock_.get());
+
+		return function(data_);
+	}
+
 private:
 	class Guard : Pinned {
 	public:
@@ -55,8 +63,20 @@ private:
 
 	static inline constinit LockKey key;
 
-	Opaque<spinlock, LAYOUT_LOCK_SIZE> lock_;
+	mutable Opaque<spinlock, LAYOUT_LOCK_SIZE> lock_;
 	T data_;
+};
+
+// A member of one object that the lock of another guards. The key is that lock's data, which only
+// with() hands out.
+template <class T, class Data>
+class GuardedBy {
+public:
+	T &get(Data &) { return value_; }
+	const T &get(const Data &) const { return value_; }
+
+private:
+	T value_{};
 };
 
 // Reads acquire; updates are fully ordered.

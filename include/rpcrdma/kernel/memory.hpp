@@ -5,6 +5,7 @@
 #include <new>
 #include <rpcrdma/base/result.hpp>
 #include <rpcrdma/base/span.hpp>
+#include <rpcrdma/base/unique.hpp>
 #include <rpcrdma/shim/memory.h>
 #include <utility>
 
@@ -25,16 +26,6 @@ inline void put_page(Page *page)
 	shim_page_put(page);
 }
 
-template <class T, class... Arguments>
-Result<T *> make(Arguments &&...arguments)
-{
-	void *memory = shim_alloc(sizeof(T));
-
-	if (!memory)
-		return Errno::no_memory;
-	return new (memory) T(std::forward<Arguments>(arguments)...);
-}
-
 template <class T>
 void unmake(T *object)
 {
@@ -42,17 +33,21 @@ void unmake(T *object)
 	shim_free(object);
 }
 
-// Makes an object, and keeps it only if its init() succeeds.
-template <class T, class... Arguments>
-Result<T *> make_initialised(Arguments &&...arguments)
-{
-	T *object = TRY(make<T>());
-	const Result<> initialised = object->init(std::forward<Arguments>(arguments)...);
+struct Unmake {
+	static void dispose(auto *object) { unmake(object); }
+};
 
-	if (initialised)
-		return object;
-	unmake(object);
-	return initialised.error();
+template <class T>
+using Owned = Unique<T, Unmake>;
+
+template <class T, class... Arguments>
+Result<Owned<T>> make(Arguments &&...arguments)
+{
+	void *memory = shim_alloc(sizeof(T));
+
+	if (!memory)
+		return Errno::no_memory;
+	return Owned<T>(new (memory) T(std::forward<Arguments>(arguments)...));
 }
 
 // Uninitialised.

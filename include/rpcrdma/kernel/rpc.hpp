@@ -2,7 +2,7 @@
 // sunrpc's client-side objects, which sunrpc owns. shim/xprt.h has the contracts.
 #pragma once
 
-#include <rpcrdma/kernel/rdma.hpp>
+#include <rpcrdma/kernel/cm.hpp>
 #include <rpcrdma/kernel/xdr_buffer.hpp>
 #include <rpcrdma/proto/header.hpp>
 #include <rpcrdma/shim/xprt.h>
@@ -58,12 +58,13 @@ public:
 	using Settings = shim_xprt_settings;
 	using Counters = shim_xprt_counters;
 
-	Result<> create(void *arguments, const Settings &settings, void *client)
+	Result<> create(xprt_create *arguments, const Settings &settings, rpcrdma_client *client)
 	{
 		return from_errno(shim_xprt_create(arguments, &settings, client, &raw_));
 	}
 
-	Result<> create_sender(void *arguments, const Settings &settings, void *sender)
+	Result<> create_sender(xprt_create *arguments, const Settings &settings,
+			       rpcrdma_sender *sender)
 	{
 		return from_errno(shim_xprt_create_sender(arguments, &settings, sender, &raw_));
 	}

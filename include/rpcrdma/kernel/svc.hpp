@@ -2,20 +2,22 @@
 // sunrpc's server-side objects. shim/svc.h has the contracts.
 #pragma once
 
-#include <rpcrdma/kernel/rdma.hpp>
+#include <rpcrdma/kernel/cm.hpp>
+#include <rpcrdma/kernel/memory.hpp>
 #include <rpcrdma/shim/svc.h>
 
 namespace rpcrdma {
 
 class SvcTransport : public Handle<svc_xprt, shim_svc_free> {
 public:
-	Result<> create_listener(svc_serv *service, net *network, const Address &local, void *owner)
+	Result<> create_listener(svc_serv *service, net *network, const Address &local,
+				 rpcrdma_listener *owner)
 	{
 		return keep(shim_svc_create_listener(service, network, &local, owner));
 	}
 
 	Result<> create_connection(const SvcTransport &listener, const Address &local,
-				   const Address &peer, void *owner)
+				   const Address &peer, rpcrdma_server *owner)
 	{
 		return keep(shim_svc_create_connection(listener.raw_, &local, &peer, owner));
 	}
@@ -49,7 +51,7 @@ public:
 		shim_svc_take_pages(raw_, slots.data(), slots.size());
 	}
 
-	void set_call(const shim_xdr &call, void *context) const
+	void set_call(const shim_xdr &call, rpcrdma_request *context) const
 	{
 		shim_svc_set_call(raw_, &call, context);
 	}

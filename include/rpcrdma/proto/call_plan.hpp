@@ -18,9 +18,9 @@ struct MessageShape {
 	u32 pages = 0;
 	u32 tail = 0;
 	bool pages_eligible = false; // they hold one item that may be placed directly
-	u32 spill = 0; // bytes of a Reply that sunrpc has no room for, and does not miss
+	u32 overflow = 0; // bytes of a Reply that sunrpc has no room for, and does not miss
 
-	constexpr u32 length() const { return head + pages + tail + spill; }
+	constexpr u32 length() const { return head + pages + tail + overflow; }
 };
 
 enum class CallForm : u8 {

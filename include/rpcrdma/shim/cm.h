@@ -68,8 +68,9 @@ extern "C" {
 #endif
 
 /* These sleep, and none may be called from the event handler of the same id. */
-int shim_cm_create(struct net *net, void *connection, struct rdma_cm_id **id);
-int shim_cm_create_listener(struct net *net, void *listener, struct rdma_cm_id **id);
+int shim_cm_create(struct net *net, struct rpcrdma_connection *connection, struct rdma_cm_id **id);
+int shim_cm_create_listener(struct net *net, struct rpcrdma_listener *listener,
+			    struct rdma_cm_id **id);
 void shim_cm_destroy(struct rdma_cm_id *id);
 /* For a listener, or before the route is resolved. */
 void shim_cm_set_traffic_class(struct rdma_cm_id *id, u8 traffic_class);
@@ -88,7 +89,7 @@ int shim_cm_create_qp(struct rdma_cm_id *id, struct ib_pd *pd, struct ib_cq *cq,
 void shim_cm_destroy_qp(struct rdma_cm_id *id);
 
 /* Sends the events of an id that came with a connect request to its new connection. */
-void shim_cm_adopt(struct rdma_cm_id *id, void *connection);
+void shim_cm_adopt(struct rdma_cm_id *id, struct rpcrdma_connection *connection);
 /* Tells the connection manager that data has overtaken the end of its handshake. */
 void shim_cm_notify_first_packet(struct rdma_cm_id *id);
 struct ib_device *shim_cm_device(const struct rdma_cm_id *id);
@@ -98,13 +99,18 @@ void shim_cm_device_limits(const struct rdma_cm_id *id, struct shim_device_limit
 void shim_cm_local_address(const struct rdma_cm_id *id, struct shim_address *address);
 void shim_cm_peer_address(const struct rdma_cm_id *id, struct shim_address *address);
 
+/* When the module is loaded and unloaded. Both sleep. */
+int rpcrdma_devices_init(void);
+void rpcrdma_devices_exit(void);
+
 /* Process context, with the id's handler mutex held. An error refuses a connect request. */
-void rpcrdma_connection_event(void *connection, const struct shim_cm_event *event);
-int rpcrdma_listener_event(void *listener, struct rdma_cm_id *id,
+void rpcrdma_connection_event(struct rpcrdma_connection *connection,
+			      const struct shim_cm_event *event);
+int rpcrdma_listener_event(struct rpcrdma_listener *listener, struct rdma_cm_id *id,
 			   const struct shim_cm_event *event);
 
 /* Any context. The type is a shim_queue_event_type, or one that we have no use for. */
-void rpcrdma_queue_event(void *connection, u32 type);
+void rpcrdma_queue_event(struct rpcrdma_connection *connection, u32 type);
 
 #ifdef __cplusplus
 }

@@ -7,7 +7,7 @@
 
 struct scatterlist;
 
-/* No allocation enters a file system or calls the OOM killer: NFS writeback may be waiting for it. */
+/* No allocation enters a file system or calls the OOM killer: NFS writeback may wait for it. */
 enum shim_effort {
 	SHIM_QUICK,	/* starts no I/O, and gives up after one round of reclaim */
 	SHIM_PATIENT,	/* compacts memory too, and goes on while that helps */

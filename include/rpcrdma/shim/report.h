@@ -61,15 +61,15 @@ u16 shim_address_port(const struct shim_address *address);
 void shim_journals_lock(void);
 void shim_journals_unlock(void);
 /* Keeps the network namespace, and so its journal, until the put. */
-void *shim_journal_get(struct net *net);
+struct rpcrdma_journal *shim_journal_get(struct net *net);
 void shim_journal_put(struct net *net);
 void shim_file_write_line(struct seq_file *file, const char *line);
 
 /* All sleep. A journal lives as long as its network namespace; NULL is a lack of memory. */
-void *rpcrdma_journal_create(void);
-void rpcrdma_journal_destroy(void *journal);
-void rpcrdma_show_connections(void *journal, struct seq_file *file);
-void rpcrdma_show_events(void *journal, struct seq_file *file, bool with_keys);
+struct rpcrdma_journal *rpcrdma_journal_create(void);
+void rpcrdma_journal_destroy(struct rpcrdma_journal *journal);
+void rpcrdma_show_connections(struct rpcrdma_journal *journal, struct seq_file *file);
+void rpcrdma_show_events(struct rpcrdma_journal *journal, struct seq_file *file, bool with_keys);
 void rpcrdma_show_causes(struct seq_file *file);
 
 #ifdef __cplusplus

@@ -18,11 +18,13 @@ extern "C" {
  * alone until it is returned from rpcrdma_listener_create() or rpcrdma_listener_accept().
  */
 struct svc_xprt *shim_svc_create_listener(struct svc_serv *service, struct net *net,
-					  const struct shim_address *local, void *listener);
+					  const struct shim_address *local,
+					  struct rpcrdma_listener *listener);
 struct svc_xprt *shim_svc_create_connection(struct svc_xprt *listener,
 					    const struct shim_address *local,
-					    const struct shim_address *peer, void *server);
-/* Gives up a transport that nfsd has never seen; rpcrdma_server_release() follows. Sleeps. */
+					    const struct shim_address *peer,
+					    struct rpcrdma_server *server);
+/* Gives up a transport that nfsd has never seen; rpcrdma_server_free() follows. Sleeps. */
 void shim_svc_discard(struct svc_xprt *xprt);
 /* Frees a transport that nfsd has released. */
 void shim_svc_free(struct svc_xprt *xprt);
@@ -45,7 +47,8 @@ void shim_svc_take_pages(struct svc_rqst *thread, struct page **pages, u32 count
  * The memory of the Call must last until its context is replied to or released. It has no tail:
  * svc_fill_write_vector() and others expect all that follows the head to be in the pages.
  */
-void shim_svc_set_call(struct svc_rqst *thread, const struct shim_xdr *call, void *context);
+void shim_svc_set_call(struct svc_rqst *thread, const struct shim_xdr *call,
+		       struct rpcrdma_request *context);
 
 /* When the module is loaded and unloaded. Both sleep. */
 int rpcrdma_servers_init(void);
@@ -57,19 +60,20 @@ void rpcrdma_servers_exit(void);
  */
 int rpcrdma_listener_create(struct svc_serv *service, struct net *net,
 			    const struct shim_address *address, struct svc_xprt **xprt);
-struct svc_xprt *rpcrdma_listener_accept(void *listener);
-void rpcrdma_listener_detach(void *listener);
-void rpcrdma_listener_release(void *listener);
+struct svc_xprt *rpcrdma_listener_accept(struct rpcrdma_listener *listener);
+void rpcrdma_listener_detach(struct rpcrdma_listener *listener);
+void rpcrdma_listener_free(struct rpcrdma_listener *listener);
 
 /* Returns the length of the Call, or 0 if there is none. */
-u32 rpcrdma_server_receive(void *server, struct svc_rqst *thread);
+u32 rpcrdma_server_receive(struct rpcrdma_server *server, struct svc_rqst *thread);
 /* These two get no context if older kernels have deferred a COMPOUND, and run it all the same. */
-void rpcrdma_server_payload(void *context, u32 offset, u32 length);
+void rpcrdma_server_payload(struct rpcrdma_request *context, u32 offset, u32 length);
 /* Ends the context. A wrapped Reply has passed through GSS integrity or privacy. */
-int rpcrdma_server_reply(void *server, void *context, const struct shim_xdr *reply, bool wrapped);
-void rpcrdma_server_drop(void *server, void *context);
-void rpcrdma_server_detach(void *server);
-void rpcrdma_server_release(void *server);
+int rpcrdma_server_reply(struct rpcrdma_server *server, struct rpcrdma_request *context,
+			 const struct shim_xdr *reply, bool wrapped);
+void rpcrdma_server_drop(struct rpcrdma_server *server, struct rpcrdma_request *context);
+void rpcrdma_server_detach(struct rpcrdma_server *server);
+void rpcrdma_server_free(struct rpcrdma_server *server);
 
 #ifdef __cplusplus
 }

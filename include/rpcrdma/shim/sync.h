@@ -32,6 +32,10 @@ u32 shim_atomic_read(const u32 *value);		/* acquires */
 u32 shim_atomic_add(u32 *value, u32 amount);	/* fully ordered; returns the sum */
 u32 shim_atomic_exchange(u32 *value, u32 next);	/* fully ordered */
 
+/* A refcount_t, which warns instead of wrapping. The put returns true for the last reference. */
+void shim_refcount_get(u32 *count);
+bool shim_refcount_put(u32 *count);
+
 void shim_waitqueue_init(struct wait_queue_head *queue);
 void shim_waitqueue_wake(struct wait_queue_head *queue);
 /* Sleeps until done(context), for at most timeout_ms. Returns the last result of done(). */

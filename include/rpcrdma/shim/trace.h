@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* A function for each tracepoint. Documentation/monitoring.md describes each. */
+/* A function for each tracepoint. Documentation/admin/monitoring.md describes each. */
 #ifndef RPCRDMA_SHIM_TRACE_H
 #define RPCRDMA_SHIM_TRACE_H
 

@@ -21,6 +21,15 @@ using size_t = decltype(sizeof(0));
 struct net;
 struct page;
 
+/* The objects of the C++, which C only hands back. */
+struct rpcrdma_client;		/* behind a mount's rpc_xprt */
+struct rpcrdma_connection;	/* behind an rdma_cm_id and its queues */
+struct rpcrdma_journal;		/* of a network namespace */
+struct rpcrdma_listener;	/* behind a listening svc_xprt */
+struct rpcrdma_request;		/* a Call that nfsd works on */
+struct rpcrdma_sender;		/* behind the rpc_xprt of nfsd's callbacks */
+struct rpcrdma_server;		/* behind a connected svc_xprt */
+
 /* A struct sockaddr_in or sockaddr_in6, or all zeroes. */
 struct shim_address {
 	unsigned long words[32 / sizeof(unsigned long)];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* The RDMA verbs. shim/verbs.c checks every mirrored layout and value at build time. */
+/* The RDMA verbs. shim/rdma/verbs.c checks every mirrored layout and value at build time. */
 #ifndef RPCRDMA_SHIM_VERBS_H
 #define RPCRDMA_SHIM_VERBS_H
 
@@ -138,8 +138,8 @@ int shim_pd_create(struct ib_device *device, struct ib_pd **pd);
 void shim_pd_destroy(struct ib_pd *pd);
 u32 shim_pd_local_key(const struct ib_pd *pd);
 
-int shim_cq_create(struct ib_device *device, u32 entries, u32 vector, void *connection,
-		   struct ib_cq **cq);
+int shim_cq_create(struct ib_device *device, u32 entries, u32 vector,
+		   struct rpcrdma_connection *connection, struct ib_cq **cq);
 void shim_cq_destroy(struct ib_cq *cq);
 u32 shim_cq_poll(struct ib_cq *cq, struct shim_wc *completions, u32 count);
 /* Asks for one notification. Returns true if a completion may have come too early for it. */
@@ -180,7 +180,7 @@ struct shim_dma_extent shim_dma_sg_extent(const struct scatterlist *table, u32 e
 const char *shim_wc_status_text(u32 status);
 
 /* Any context, hard interrupts included. */
-void rpcrdma_completion_event(void *connection);
+void rpcrdma_completion_event(struct rpcrdma_connection *connection);
 
 #ifdef __cplusplus
 }

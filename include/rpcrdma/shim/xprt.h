@@ -8,7 +8,7 @@
 struct rpc_rqst;
 struct rpc_task;
 struct rpc_xprt;
-struct svc_xprt;
+struct xprt_create;
 
 struct shim_xprt_settings {
 	u32 slots;
@@ -59,10 +59,11 @@ extern "C" {
 #endif
 
 /* These three sleep. The arguments are those that the entry point received. */
-int shim_xprt_create(void *arguments, const struct shim_xprt_settings *settings, void *client,
-		     struct rpc_xprt **xprt);
-int shim_xprt_create_sender(void *arguments, const struct shim_xprt_settings *settings,
-			    void *sender, struct rpc_xprt **xprt);
+int shim_xprt_create(struct xprt_create *arguments, const struct shim_xprt_settings *settings,
+		     struct rpcrdma_client *client, struct rpc_xprt **xprt);
+int shim_xprt_create_sender(struct xprt_create *arguments,
+			    const struct shim_xprt_settings *settings,
+			    struct rpcrdma_sender *sender, struct rpc_xprt **xprt);
 void shim_xprt_free(struct rpc_xprt *xprt);
 
 void shim_xprt_get(struct rpc_xprt *xprt);
@@ -112,36 +113,40 @@ bool shim_callback_dispatch(struct rpc_xprt *xprt, struct rpc_rqst *storage, u32
  * The client. All may sleep, except that statistics and callback_* must not. The send lock
  * is held for connect, send, close and destroy.
  */
-int rpcrdma_client_create(void *arguments, struct rpc_xprt **xprt);
-void rpcrdma_client_destroy(void *client);
+int rpcrdma_client_create(struct xprt_create *arguments, struct rpc_xprt **xprt);
+void rpcrdma_client_destroy(struct rpcrdma_client *client);
 /*
  * The request's task sleeps afterwards, unless this fails. One that wants_reason acts on why a
  * connect failed; any other just tries again.
  */
-int rpcrdma_client_connect(void *client, struct rpc_rqst *request, bool wants_reason);
-void rpcrdma_client_close(void *client);
-int rpcrdma_client_allocate(void *client, struct rpc_rqst *request, const struct shim_rpc *rpc);
+int rpcrdma_client_connect(struct rpcrdma_client *client, struct rpc_rqst *request,
+			   bool wants_reason);
+void rpcrdma_client_close(struct rpcrdma_client *client);
+int rpcrdma_client_allocate(struct rpcrdma_client *client, struct rpc_rqst *request,
+			    const struct shim_rpc *rpc);
 /* After each encoding, and before the request is queued. sunrpc retries after -ENOMEM. */
 int rpcrdma_client_prepare(struct rpc_rqst *request);
-void rpcrdma_client_release(void *client, struct rpc_rqst *request);
-int rpcrdma_client_send(void *client, struct rpc_rqst *request, bool callback_reply);
-void rpcrdma_client_timeout(void *client);
-void rpcrdma_client_statistics(void *client, u64 *fields);
-void rpcrdma_client_callback_enable(void *client, u32 users);
-void rpcrdma_client_callback_disable(void *client, u32 users);
-void rpcrdma_client_callback_release(void *client, struct rpc_rqst *request);
-u32 rpcrdma_client_callback_payload(void *client);
+void rpcrdma_client_free_buffers(struct rpcrdma_client *client, struct rpc_rqst *request);
+int rpcrdma_client_send(struct rpcrdma_client *client, struct rpc_rqst *request,
+			bool callback_reply);
+void rpcrdma_client_timeout(struct rpcrdma_client *client);
+void rpcrdma_client_statistics(struct rpcrdma_client *client, u64 *fields);
+void rpcrdma_client_callback_enable(struct rpcrdma_client *client, u32 users);
+void rpcrdma_client_callback_disable(struct rpcrdma_client *client, u32 users);
+void rpcrdma_client_callback_free(struct rpcrdma_client *client, struct rpc_rqst *request);
+u32 rpcrdma_client_callback_payload(struct rpcrdma_client *client);
 u32 rpcrdma_client_callback_slots(void);
 
 /* An RDMA device has appeared. */
 void rpcrdma_device_added(void);
 
 /* The server's callback sender. All may sleep. */
-int rpcrdma_sender_create(void *server, void *arguments, struct rpc_xprt **xprt);
-void rpcrdma_sender_destroy(void *sender);
+int rpcrdma_sender_create(struct rpcrdma_server *server, struct xprt_create *arguments,
+			  struct rpc_xprt **xprt);
+void rpcrdma_sender_destroy(struct rpcrdma_sender *sender);
 int rpcrdma_sender_allocate(struct rpc_rqst *request, size_t call_size, size_t reply_size);
-void rpcrdma_sender_release(struct rpc_rqst *request);
-int rpcrdma_sender_send(void *sender, struct rpc_rqst *request);
+void rpcrdma_sender_free_buffers(struct rpc_rqst *request);
+int rpcrdma_sender_send(struct rpcrdma_sender *sender, struct rpc_rqst *request);
 
 #ifdef __cplusplus
 }

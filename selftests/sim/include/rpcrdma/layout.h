@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* What Kbuild generates from shim/layout.c, for the simulator's own objects. */
+/* What Kbuild generates from shim/compat/layout.c, for the simulator's own objects. */
 #ifndef RPCRDMA_LAYOUT_H
 #define RPCRDMA_LAYOUT_H
 

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The name and the plain words for each failure.
+#include <rpcrdma/kernel/check.hpp>
+#include <rpcrdma/monitor/failure.hpp>
+#include <rpcrdma/shim/cm.h>
+
+namespace rpcrdma {
+namespace {
+
+using enum Cause;
+constexpr int any = Explanation::any_code;
+
+// The first row that matches applies.
+constexpr Explanation table[] = {
+	{none, any, "none", "nothing has failed"},
+	{closed_locally, any, "closed_locally",
+	 "this host closed the connection, as it does at an unmount or when it is idle"},
+	{closed_by_nfsd, any, "closed_by_nfsd",
+	 "nfsd closed the connection, as it does when it stops, or drops a request because "
+	 "rpc.mountd or rpc.idmapd does not answer"},
+	{peer_disconnected, any, "peer_disconnected",
+	 "the peer closed the connection; its own log may say why"},
+	{flushed, any, "queue_pair_error",
+	 "the device stopped the queue pair and gave no reason; check for an MTU mismatch or "
+	 "packet loss, and the peer's log"},
+
+	{address_unresolved, int(Errno::unreachable), "no_route",
+	 "no route to this address; check 'ip route'"},
+	{address_unresolved, int(Errno::host_unreachable), "no_route",
+	 "no route to this address; check 'ip route'"},
+	{address_unresolved, int(Errno::timed_out), "no_neighbour",
+	 "no host answers for this address; check the address, the link, and that the peer is up"},
+	{address_unresolved, any, "no_rdma_device",
+	 "no RDMA device on the route to this address; compare 'rdma link' with 'ip route get'"},
+	{route_unresolved, any, "no_path",
+	 "no RDMA path to this address; check the port's state and the subnet manager"},
+	{unreachable, any, "unreachable",
+	 "the peer is unreachable; check the link, and that the peer has an RDMA device"},
+	{rejected, SHIM_REJECT_NO_SERVICE, "no_listener",
+	 "nothing listening on that port; check the port, and rdma=y in the server's nfs.conf"},
+	{rejected, int(Errno::refused), "no_listener",
+	 "nothing listening on that port; check the port, and rdma=y in the server's nfs.conf"},
+	{rejected, SHIM_REJECT_STALE, "stale_connection",
+	 "the peer still remembered an earlier connection; the next attempt should work"},
+	{rejected, any, "rejected", "the peer refused the connection; its own log may say why"},
+	{handshake_failed, any, "handshake_failed",
+	 "the handshake failed; check that both ends use the same kind of RDMA"},
+	{handshake_timeout, any, "no_answer",
+	 "the peer did not answer; check that it is up and has an RDMA device, and that no "
+	 "firewall drops UDP port 4791"},
+	{peer_refuses_reads, any, "no_rdma_reads",
+	 "the peer allows no RDMA Reads, which NFS needs; check its RDMA device"},
+	{unsuitable_device, int(Errno::not_supported), "no_local_invalidate",
+	 "the device's driver cannot invalidate a key locally, which a client needs; it can only "
+	 "serve"},
+	{unsuitable_device, any, "unsuitable_device",
+	 "the device lacks fast registration, or its limits are too low; see 'ibv_devinfo -v'"},
+	{no_resources, any, "no_resources",
+	 "out of memory or device resources; check free memory and 'rdma resource'"},
+	{backlog_full, any, "backlog_full",
+	 "too many connections wait for an nfsd thread; check for stuck threads, or add more"},
+	{device_removed, any, "device_removed",
+	 "the RDMA device was removed; service resumes when one is added"},
+	{address_changed, any, "address_changed",
+	 "the local address moved to another port, as in a bond failover"},
+
+	{completion_failed, SHIM_WC_RETRIES_EXHAUSTED, "retries_exhausted",
+	 "retries exhausted: packet loss, an MTU mismatch or a dead peer; check the link, both "
+	 "MTUs and the switch's flow control"},
+	{completion_failed, SHIM_WC_REMOTE_ACCESS_ERROR, "remote_access_error",
+	 "remote access error: the peer's memory was not on offer; that is harmless after a "
+	 "process was killed there, and otherwise check the peer's log and driver"},
+	{completion_failed, SHIM_WC_NOT_READY_RETRIES_EXHAUSTED, "peer_not_ready",
+	 "the peer had no buffer for a message; check whether it is stuck or out of memory"},
+	{completion_failed, SHIM_WC_LOCAL_LENGTH_ERROR, "message_too_long",
+	 "a message exceeded the agreed inline size; check the peer's inline settings"},
+	{completion_failed, SHIM_WC_REMOTE_INVALID_REQUEST, "remote_invalid_request",
+	 "the peer's device refused a request; check both MTUs and the peer's inline settings"},
+	{completion_failed, any, "work_request_failed",
+	 "a work request failed; check the driver's messages and the adapter's firmware"},
+	{queue_failed, SHIM_QUEUE_ACCESS_ERROR, "peer_access_error",
+	 "the peer reached for memory that was not on offer; that is harmless after a process was "
+	 "killed here, and otherwise check the peer's log"},
+	{queue_failed, any, "fatal_event",
+	 "the device reported a fatal event; check the driver's messages"},
+	{post_failed, any, "post_failed",
+	 "the device refused a work request; check the driver's messages"},
+	{send_queue_stuck, any, "peer_stalled",
+	 "the peer took no message for 30 s; check whether it is stuck"},
+	{reply_timeout, any, "reply_timeout",
+	 "a Reply did not come within the mount's timeo; check the server's load and storage"},
+	{fence_timeout, any, "fence_timeout",
+	 "the memory of a killed RPC could not be withdrawn in time; check the link"},
+	{cancelled_call, any, "cancelled_call",
+	 "a process was killed while its memory was on offer, which this device can withdraw only "
+	 "by reconnecting; that is harmless"},
+	{resend, any, "resend",
+	 "an RPC had to be sent again, which takes a new connection; check the server's log"},
+	{call_dropped, any, "call_dropped",
+	 "nfsd kept dropping a Call, so the client must send it again; check for a stuck export, "
+	 "and that rpc.mountd answers"},
+	{too_many_callbacks, any, "too_many_callbacks",
+	 "more callbacks came than there was room for; check free memory and the server"},
+	{broken_invariant, any, "bug", "a bug in this module; report it with the kernel log"},
+
+	{malformed_message, any, "malformed_message",
+	 "a malformed message came from the peer; capture it and check the peer's software"},
+	{chunks_unusable, any, "chunks_unusable",
+	 "a Call's chunks were inconsistent or too large; check the client's software and wsize"},
+	{misplaced_write, any, "misplaced_write",
+	 "a Call was refused because nfsd would have stored its WRITE wrongly; the client must send "
+	 "one WRITE in each COMPOUND"},
+	{misplaced_read, any, "misplaced_read",
+	 "a Reply was withheld because nfsd may have answered a READ with other bytes; the client "
+	 "must send one READ in each COMPOUND"},
+	{reply_too_large, any, "reply_too_large",
+	 "a Reply did not fit the room that the client offered, as when the in-tree client reads a "
+	 "large extended attribute; check the client's module"},
+	{call_too_large, any, "call_too_large",
+	 "a Call needed more segments than this device can offer; lower rsize and wsize"},
+	{call_refused, any, "call_refused",
+	 "the server answered a Call with RDMA_ERROR; its own log may say why"},
+};
+
+static_assert(sizeof(table) / sizeof(table[0]) <= 64, "a Record has a bit for each");
+
+} // namespace
+
+const Explanation &explain(Failure failure)
+{
+	for (const Explanation &row : table) {
+		if (row.cause == failure.cause && (row.code == any || row.code == failure.code))
+			return row;
+	}
+	check(false);
+	return table[0];
+}
+
+Span<const Explanation> explanations()
+{
+	return table;
+}
+
+} // namespace rpcrdma

@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <rpcrdma/kernel/wait.hpp>
+#include <rpcrdma/monitor/journal.hpp>
+#include <rpcrdma/monitor/record.hpp>
+
+namespace rpcrdma {
+namespace {
+
+// Too large for a kernel stack. The JournalLock guards it.
+constinit Line draft;
+
+} // namespace
+
+Journal::~Journal()
+{
+	check(records_.empty());
+	while (Entry *entry = entries_.pop_front())
+		unmake(entry);
+}
+
+u32 Journal::enlist(Record &record)
+{
+	records_.push_back(record);
+	return ++last_id_;
+}
+
+void Journal::delist(Record &record)
+{
+	records_.remove(record);
+}
+
+bool Journal::add(const Event &event)
+{
+	Event stamped = event;
+
+	stamped.sequence = ++last_sequence_;
+	stamped.wall_clock_ms = shim_wall_clock_ms();
+	stamped.time = now();
+	stamped.logged = event.noteworthy && log(stamped);
+
+	if (Entry *entry = make_room()) {
+		entry->event = stamped;
+		entries_.push_back(*entry);
+	}
+	return stamped.logged;
+}
+
+// Without memory the oldest event gives way, as it does when the journal is full.
+Journal::Entry *Journal::make_room()
+{
+	Result<Owned<Entry>> fresh = entry_count_ < max_events ? make<Entry>() : Errno::no_memory;
+
+	if (!fresh)
+		return entries_.pop_front();
+	entry_count_++;
+	return (*fresh).leak();
+}
+
+// A recovery needs no limit of its own: it is noteworthy only after a failure that was logged.
+bool Journal::log(const Event &event)
+{
+	u32 left_out = 0;
+
+	for (const Entry &entry : entries_) {
+		const Event &past = entry.event;
+
+		if (!event.repeats(past))
+			continue;
+		if (past.logged && event.time.since(past.time) < log_interval)
+			return false;
+		left_out = past.logged ? 0 : left_out + 1;
+	}
+
+	event.print_sentence(draft);
+	if (left_out != 0)
+		draft << " [" << left_out << " more since the last report]";
+	return shim_log(draft.finish());
+}
+
+void Journal::add_unless_recent(const Event &event)
+{
+	const Instant time = now();
+
+	for (const Entry &entry : entries_) {
+		if (event.repeats(entry.event) && time.since(entry.event.time) < log_interval)
+			return;
+	}
+	add(event);
+}
+
+std::optional<Outage> Journal::outage_of(const Identity &who)
+{
+	std::optional<Outage> outage;
+
+	for (const Entry &entry : entries_) {
+		const Event &past = entry.event;
+
+		if (past.kind == Event::Kind::rpc_failed || !past.who.has_same_peer(who))
+			continue;
+		if (past.kind == Event::Kind::connected) {
+			outage.reset();
+		} else if (past.noteworthy) {
+			outage = outage.value_or(Outage{past.time});
+			outage->failed_attempts += past.kind == Event::Kind::connect_failed ? 1 : 0;
+			outage->logged = outage->logged || past.logged;
+		}
+	}
+	return outage;
+}
+
+bool Journal::has_refused_a_probe(const Identity &who)
+{
+	for (const Entry &entry : entries_) {
+		if (entry.event.evidence.shows_refused_probe() &&
+		    entry.event.who.has_same_peer(who))
+			return true;
+	}
+	return false;
+}
+
+void Journal::show_records(seq_file *file)
+{
+	for (Record &record : records_) {
+		record.print(draft);
+		shim_file_write_line(file, draft.finish());
+	}
+}
+
+void Journal::show_events(seq_file *file, bool with_keys)
+{
+	for (const Entry &entry : entries_) {
+		entry.event.print_fields(draft, with_keys);
+		shim_file_write_line(file, draft.finish());
+	}
+}
+
+} // namespace rpcrdma
+
+using namespace rpcrdma;
+
+rpcrdma_journal *rpcrdma_journal_create()
+{
+	Result<Owned<Journal>> journal = make<Journal>();
+
+	return journal ? (*journal).leak() : nullptr;
+}
+
+void rpcrdma_journal_destroy(rpcrdma_journal *journal)
+{
+	unmake(static_cast<Journal *>(journal));
+}
+
+void rpcrdma_show_connections(rpcrdma_journal *journal, seq_file *file)
+{
+	const JournalLock lock;
+
+	static_cast<Journal *>(journal)->show_records(file);
+}
+
+void rpcrdma_show_events(rpcrdma_journal *journal, seq_file *file, bool with_keys)
+{
+	const JournalLock lock;
+
+	static_cast<Journal *>(journal)->show_events(file, with_keys);
+}
+
+void rpcrdma_show_causes(seq_file *file)
+{
+	const JournalLock lock;
+	for (const Explanation &explanation : explanations()) {
+		shim_file_write_line(
+			file, (draft << explanation.name << " " << explanation.text).finish());
+	}
+}

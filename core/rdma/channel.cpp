@@ -1,0 +1,113 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <rpcrdma/rdma/channel.hpp>
+
+namespace rpcrdma {
+namespace {
+
+constexpr u32 max_regions = 4096;
+// Whatever the sysctls allow, one connection's Receive buffers take at most this part of RAM.
+constexpr u32 receives_share_of_ram = 128;
+
+} // namespace
+
+SetupResult<> Channel::create_queues(const CmId &id, rpcrdma_connection &connection,
+				     u32 receive_size)
+{
+	const u64 affordable = shim_ram_bytes() / receives_share_of_ram / receive_size;
+	QueueNeeds needs = config_.queues;
+
+	needs.wanted_receives = u32(min<u64>(needs.wanted_receives, affordable));
+	TRY(blame(Cause::no_resources, domain_.create(id)));
+	queues_ = TRY(blame(Cause::unsuitable_device, plan_queues(limits(), needs)));
+	TRY(blame(Cause::no_resources,
+		  completions_.create(domain_.device(), queues_.completions(), &connection)));
+	for (;;) {
+		const Result<> created = pair_.create(
+			id, domain_, completions_,
+			{queues_.send_depth + 1, queues_.write_sges, queues_.receive_depth + 1});
+		if (created)
+			break;
+
+		const Result<QueuePlan> smaller = shrink_queues(queues_, needs);
+		if (!smaller)
+			return blame(Cause::no_resources, created);
+		queues_ = *smaller;
+	}
+
+	sends_.open(queues_.send_depth);
+	receives_.open({config_.receive_kind, receive_size,
+			min(config_.receive_overdraft, queues_.receive_depth)},
+		       queues_.receive_depth);
+	return Done{};
+}
+
+// Each region takes a firmware command, so they are made only after the handshake. Otherwise the
+// attempts of a host with many mounts could keep each other from ever finishing in time.
+SetupResult<RegionPlan> Channel::reserve_regions(u32 longest_run_pages, u32 extra_per_run, u32 runs)
+{
+	region_plan_ =
+		TRY(blame(Cause::unsuitable_device, plan_regions(limits(), longest_run_pages)));
+	region_plan_.regions_needed += extra_per_run;
+	reserved_regions_ = runs * region_plan_.regions_needed;
+	return region_plan_;
+}
+
+SetupResult<> Channel::open_pools(const Agreement &agreement)
+{
+	// One for each Receive, and as many again on their way out.
+	const u32 max_send_buffers = 2 * queues_.receive_depth + SendBuffer::pool_reserve;
+
+	agreement_ = agreement;
+	TRY(blame(Cause::no_resources,
+		  send_buffers_.open({&buffers_, agreement.send_threshold, limits().iwarp},
+				     SendBuffer::pool_reserve, max_send_buffers)));
+	return blame(Cause::no_resources,
+		     regions_.open({&domain_, region_plan_.pages, region_plan_.page_size},
+				   reserved_regions_, max_regions));
+}
+
+void Channel::stop_posting()
+{
+	sends_.stop();
+	receives_.stop();
+}
+
+void Channel::destroy_queues()
+{
+	pair_.destroy();
+	completions_.destroy();
+	send_buffers_.close();
+	regions_.close();
+	sends_.flush();
+}
+
+void Channel::leave_device()
+{
+	receives_.flush();
+	buffers_.unmap_all();
+	domain_.destroy();
+}
+
+ChannelUsage Channel::usage() const
+{
+	const SendQueue::Usage sent = sends_.usage();
+	const ReceiveQueue::Usage received = receives_.usage();
+	const PoolUsage regions = regions_.usage();
+
+	return {{sent.bytes_sent, received.bytes + sent.bytes_read, sent.stalls,
+		 sent.local_invalidations, regions.ever_made},
+		received,
+		regions,
+		received.memory + send_buffers_.usage().memory + regions.memory};
+}
+
+void ChannelCounters::add(const ChannelCounters &other)
+{
+	bytes_sent += other.bytes_sent;
+	bytes_received += other.bytes_received;
+	send_queue_stalls += other.send_queue_stalls;
+	local_invalidations += other.local_invalidations;
+	regions_made += other.regions_made;
+}
+
+} // namespace rpcrdma

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <rpcrdma/rdma/poller.hpp>
+
+namespace rpcrdma {
+namespace {
+
+// Batches in one run, after which other connections get their turn.
+constexpr u32 poll_budget = 16;
+constexpr Duration late_poll_delay = milliseconds(20);
+
+// The drain posts a marker to each queue, and waits for both to be flushed.
+constexpr u64 marker_id = ReceiveQueue::work_id - 1;
+// Some drivers, such as erdma in Linux 6.1, never flush what is posted after the error.
+constexpr Duration drain_timeout = seconds(2);
+
+} // namespace
+
+Poller::Poller(Channel &channel, MessageSink &sink, Lifecycle &lifecycle, Gate &gate)
+	: channel_(channel), sink_(sink), lifecycle_(lifecycle), gate_(gate)
+{
+	poll_.bind<&Poller::poll>(*this, SHIM_WQ_COMPLETION, "rpcrdma_poll");
+	late_poll_.bind<&Poller::poll_soon>(*this, SHIM_WQ_COMPLETION, "rpcrdma_late_poll");
+}
+
+void Poller::poll_later()
+{
+	late_poll_.queue(late_poll_delay);
+}
+
+void Poller::poll()
+{
+	const Gate::Pass pass(gate_);
+
+	if (!pass)
+		return;
+	for (u32 batch = 0; batch < poll_budget; batch++) {
+		const u32 reaped = reap();
+
+		sink_.on_batch_end(channel_);
+		if (reaped < batch_size && !channel_.completions_.arm())
+			return;
+	}
+	poll_.queue();
+}
+
+u32 Poller::reap()
+{
+	const Span<const Completion> completions = channel_.completions_.poll(batch_);
+
+	for (const Completion &completion : completions)
+		handle(completion);
+	return completions.size();
+}
+
+void Poller::handle(const Completion &completion)
+{
+	if (completion.id == marker_id) [[unlikely]] {
+		markers_out_--;
+	} else if (completion.status != SHIM_WC_SUCCESS) [[unlikely]] {
+		note_failed(completion);
+	} else if (completion.id == ReceiveQueue::work_id) {
+		if (heard_.read() == 0)
+			heard_.exchange(1);
+		sink_.on_receive(channel_, channel_.receives().complete(completion));
+	} else {
+		channel_.sends().complete(completion.id);
+	}
+}
+
+// Only the id and the status mean anything. The request's memory stays where it is until the
+// teardown takes everything back at once.
+void Poller::note_failed(const Completion &completion)
+{
+	if (completion.status == SHIM_WC_FLUSHED) {
+		evidence_.flushed++;
+		return lifecycle_.fail({Cause::flushed});
+	}
+	if (evidence_.requests.empty()) {
+		evidence_.status = completion.status;
+		evidence_.vendor_error = completion.vendor_error;
+		if (completion.id == ReceiveQueue::work_id)
+			evidence_.requests.push({.length = channel_.receives().buffer_size()});
+		else
+			evidence_.requests = channel_.sends().history_up_to(completion.id);
+	}
+	lifecycle_.fail({Cause::completion_failed, int(completion.status)});
+}
+
+// Handles what had completed before the failure: Replies, and perhaps the error behind it all.
+// A device that takes no marker is past flushing; destroying the queue pair stops it as well.
+void Poller::drain()
+{
+	const Instant start = now();
+	QueuePair &pair = channel_.pair_;
+	SendRequest send_marker = Batch::transfer(SHIM_OP_WRITE, {});
+	const ReceiveRequest receive_marker = {nullptr, marker_id, nullptr, 0};
+
+	send_marker.id = marker_id;
+	send_marker.flags = SHIM_SEND_SIGNALLED;
+	if (const Result<> flushing = pair.set_error()) {
+		if (const Result<> posted = pair.post(send_marker))
+			markers_out_++;
+		if (const Result<> posted = pair.post(receive_marker))
+			markers_out_++;
+	}
+
+	// A completion queue that has failed may have lost the markers.
+	while (markers_out_ != 0 && completions_lost_.read() == 0 &&
+	       now().since(start) < drain_timeout) {
+		if (reap() == 0)
+			shim_sleep_ms(1);
+	}
+	while (reap() != 0) {
+	}
+}
+
+void Poller::cancel()
+{
+	late_poll_.cancel();
+	poll_.cancel();
+}
+
+} // namespace rpcrdma

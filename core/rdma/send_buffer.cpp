@@ -1,0 +1,66 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <rpcrdma/rdma/send_buffer.hpp>
+
+namespace rpcrdma {
+
+Result<> SendBuffer::init(const Config &config, shim_effort effort)
+{
+	iwarp_ = config.iwarp;
+	return buffer_.init(*config.registry, config.size, SHIM_TO_DEVICE, effort);
+}
+
+XdrWriter SendBuffer::compose(Xid xid)
+{
+	xid_ = xid;
+	registrations_ = {};
+	key_to_invalidate_.reset();
+	awaited_ = false;
+	return XdrWriter(buffer_.bytes());
+}
+
+Result<ConstBytes> SendBuffer::seal(const XdrWriter &writer)
+{
+	if (writer.overflowed())
+		return Errno::too_large;
+	length_ = writer.length();
+	// siw leaves the pages of a long unsignalled Send with TCP, beyond any later completion.
+	awaited_ = iwarp_ && length_ >= page_size;
+	return ConstBytes(buffer_.bytes().first(length_));
+}
+
+Result<> SendBuffer::compose_short(Xid xid, Credits credits, const XdrBuffer &rpc_message)
+{
+	XdrWriter writer = compose(xid);
+
+	encode_short_header(writer, xid, credits);
+	append(writer, rpc_message, {0, rpc_message.length()});
+	TRY(seal(writer));
+	return Done{};
+}
+
+void SendBuffer::compose_error(const Rejection &rejection, Credits credits)
+{
+	XdrWriter writer = compose(rejection.xid);
+
+	encode_error(writer, rejection, credits);
+	length_ = writer.length();
+}
+
+bool SendBuffer::emit(Batch &batch)
+{
+	if (!registrations_.emit_registrations(batch) || !batch.has_room())
+		return false;
+
+	SendRequest request{};
+	request.opcode = key_to_invalidate_ ? SHIM_OP_SEND_WITH_INVALIDATE : SHIM_OP_SEND;
+	request.invalidate_key = u32(key_to_invalidate_.value_or(RemoteKey{}));
+	batch.add(request, buffer_.give_to_device(length_));
+	return true;
+}
+
+void SendBuffer::retire(Outcome)
+{
+	recycle();
+}
+
+} // namespace rpcrdma

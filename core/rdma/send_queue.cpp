@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include <rpcrdma/kernel/settings.hpp>
+#include <rpcrdma/rdma/send_queue.hpp>
+
+namespace rpcrdma {
+
+void Batch::restart(u64 posted, u32 limit)
+{
+	posted_ = posted;
+	limit_ = min(limit, max_requests);
+	size_ = sges_used_ = 0;
+}
+
+// The scatter entries are already in place, after those in use. irdma looks at the first entry
+// whatever the count, unless there is no pointer.
+void Batch::add_with_sges(const SendRequest &request, u32 count)
+{
+	SendRequest &added = requests_[size_];
+
+	added = request;
+	added.sges = count == 0 ? nullptr : &sges_[sges_used_];
+	added.sge_count = count;
+	if (size_ != 0)
+		requests_[size_ - 1].next = &added;
+	sges_used_ += count;
+	size_++;
+	added.id = last_id();
+}
+
+void Batch::add(const SendRequest &request)
+{
+	add_with_sges(request, 0);
+}
+
+void Batch::add(const SendRequest &request, const Sge &local)
+{
+	sges_[sges_used_] = local;
+	add_with_sges(request, 1);
+}
+
+u32 Batch::add_transfer(shim_opcode opcode, const Segment &remote, Mapping::Cursor &local,
+			u32 sge_limit)
+{
+	u32 length = 0;
+	u32 count = 0;
+
+	for (; count < sge_limit && length < remote.length; count++) {
+		Sge &sge = sges_[sges_used_ + count];
+
+		sge = local.take(remote.length - length);
+		length += sge.length;
+	}
+	add_with_sges(transfer(opcode, remote), count);
+	return length;
+}
+
+SendRequest Batch::transfer(shim_opcode opcode, const Segment &remote)
+{
+	SendRequest request{};
+
+	request.opcode = opcode;
+	request.remote = {remote.address, u32(remote.key)};
+	return request;
+}
+
+void SendQueue::open(u32 depth)
+{
+	queue_.with([&](Queue &queue) {
+		queue.depth = depth;
+		queue.stopped = false;
+	});
+}
+
+void SendQueue::submit(Operation &first, Operation *second)
+{
+	queue_.with([&](Queue &queue) {
+		queue.waiting.push_back(first);
+		if (second)
+			queue.waiting.push_back(*second);
+		post_waiting(queue);
+		if (!queue.waiting.empty() && !queue.stopped) {
+			queue.usage.stalls++;
+			count(SHIM_COUNT_SEND_QUEUE_FULL);
+		}
+	});
+}
+
+// An operation that has asked for a completion waits for that one: siw lets later requests
+// complete before an RDMA Read.
+void SendQueue::complete(u64 id)
+{
+	List<Operation> finished;
+
+	queue_.with([&](Queue &queue) {
+		queue.last_completed = max(queue.last_completed, id);
+		for (auto at = queue.posted.begin(); at != queue.posted.end();) {
+			Operation &operation = *at;
+
+			if (operation.last_id_ > id)
+				break;
+			++at;
+			if (operation.awaited_ && operation.last_id_ != id)
+				continue;
+			queue.posted.remove(operation);
+			finished.push_back(operation);
+		}
+		post_waiting(queue);
+	});
+	while (Operation *operation = finished.pop_front())
+		operation->retire(Outcome::done);
+}
+
+void SendQueue::post_waiting(Queue &queue)
+{
+	while (!queue.waiting.empty() && !queue.stopped) {
+		const u32 room = queue.depth - u32(queue.last_posted - queue.last_completed);
+
+		if (room == 0)
+			return;
+		queue.batch.restart(queue.last_posted, room);
+		fill_batch(queue);
+		queue.last_posted = queue.batch.last_id();
+
+		// Some of the batch may be on its way all the same, so it all stays until the
+		// drain.
+		if (const Result<> posted = pair_.post(queue.batch.requests_[0]); !posted) {
+			queue.stopped = true;
+			lifecycle_.fail({Cause::post_failed, int(posted.error())});
+		}
+	}
+}
+
+void SendQueue::fill_batch(Queue &queue)
+{
+	Batch &batch = queue.batch;
+
+	while (!queue.waiting.empty() && batch.has_room() && emit_first(queue)) {
+		Operation &operation = *queue.waiting.pop_front();
+
+		operation.last_id_ = batch.last_id();
+		queue.posted.push_back(operation);
+		if (operation.awaited_ || ++queue.unsignalled_operations == signal_interval)
+			signal_last(queue);
+	}
+	// A full queue must hold a signalled request, or nothing would ever make room.
+	if (batch.last_id() - queue.last_signalled >= queue.depth / 2)
+		signal_last(queue);
+}
+
+bool SendQueue::emit_first(Queue &queue)
+{
+	Batch &batch = queue.batch;
+	Operation &operation = *queue.waiting.front();
+	const u32 first = batch.size();
+	const bool finished = operation.emit(batch);
+
+	for (const SendRequest &request : Span(batch.requests_, batch.size()).after(first)) {
+		const PostedRequest posted = PostedRequest::of(request, operation.xid_);
+
+		queue.history.note(request.id, posted);
+		if (request.opcode == SHIM_OP_READ)
+			queue.usage.bytes_read += posted.length;
+		else if (request.opcode == SHIM_OP_INVALIDATE)
+			queue.usage.local_invalidations++;
+		else if (request.opcode != SHIM_OP_REGISTER)
+			queue.usage.bytes_sent += posted.length;
+	}
+	return finished;
+}
+
+void SendQueue::signal_last(Queue &queue)
+{
+	queue.batch.requests_[queue.batch.size_ - 1].flags |= SHIM_SEND_SIGNALLED;
+	queue.last_signalled = queue.batch.last_id();
+	queue.unsignalled_operations = 0;
+}
+
+bool SendQueue::made_no_progress()
+{
+	return queue_.with([](Queue &queue) {
+		const Operation *oldest = queue.posted.front();
+		const bool overtaken = oldest && oldest->last_id_ < queue.last_completed;
+		const bool due = overtaken || queue.last_signalled > queue.last_completed;
+		const u64 awaited = overtaken ? oldest->last_id_
+				    : due     ? queue.last_completed + 1
+					      : 0;
+
+		return std::exchange(queue.awaited_at_last_look, awaited) == awaited && due;
+	});
+}
+
+SendQueue::Usage SendQueue::usage() const
+{
+	return queue_.with([](const Queue &queue) { return queue.usage; });
+}
+
+Evidence::Requests SendQueue::history_up_to(u64 id) const
+{
+	return queue_.with(
+		[id](const Queue &queue) { return queue.history.up_to(id, queue.last_posted); });
+}
+
+void SendQueue::stop()
+{
+	queue_.with([](Queue &queue) { queue.stopped = true; });
+}
+
+void SendQueue::flush()
+{
+	List<Operation> left;
+
+	queue_.with([&](Queue &queue) {
+		left.take_all(queue.posted);
+		left.take_all(queue.waiting);
+	});
+	while (Operation *operation = left.pop_front())
+		operation->retire(Outcome::flushed);
+}
+
+} // namespace rpcrdma

@@ -1,0 +1,65 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Something that happened to a connection or a listener, and the two ways to say it.
+#pragma once
+
+#include <rpcrdma/monitor/evidence.hpp>
+#include <rpcrdma/monitor/failure.hpp>
+#include <rpcrdma/monitor/line.hpp>
+
+namespace rpcrdma {
+
+enum class Side : u8 { client, server, listener };
+
+struct Identity {
+	u32 id = 0;
+	Side side = Side::client;
+	Address local{};
+	Address peer{};
+	char device[SHIM_DEVICE_NAME_SIZE]{};
+
+	// Takes what the id knows by now.
+	void locate(const rdma_cm_id *cm_id);
+	// A client is known by its address alone, since its port changes with each connection.
+	bool has_same_peer(const Identity &other) const;
+	void print(Line &line) const;
+};
+
+// From a failure until the next connection.
+struct Outage {
+	Instant start;
+	u32 failed_attempts = 0;
+	bool logged = false;
+};
+
+struct Event {
+	enum class Kind : u8 {
+		connected,
+		connect_failed,
+		disconnected,
+		rpc_failed,
+		listening,
+		listen_failed,
+		listener_closed,
+	};
+
+	Kind kind{};
+	Identity who;
+	Failure failure;
+	bool noteworthy = false; // it belongs in the kernel log
+	Evidence evidence;
+	std::optional<Xid> xid;
+	std::optional<Outage> outage; // that it ends
+
+	// The journal adds these.
+	u64 sequence = 0;
+	u64 wall_clock_ms = 0;
+	Instant time;
+	bool logged = false;
+
+	// Both are failures that belong in the log, of one cause and with one peer.
+	bool repeats(const Event &past) const;
+	void print_fields(Line &line, bool with_keys) const;
+	void print_sentence(Line &line) const;
+};
+
+} // namespace rpcrdma

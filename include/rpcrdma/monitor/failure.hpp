@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Why a connection ended or never began, or why it lost an RPC.
+#pragma once
+
+#include <rpcrdma/base/result.hpp>
+#include <rpcrdma/base/span.hpp>
+
+namespace rpcrdma {
+
+enum class Cause : u8 {
+	none,
+	flushed, // only a symptom: the real cause replaces it when it shows up
+	closed_locally,
+	closed_by_nfsd,
+	peer_disconnected,
+	address_unresolved,
+	route_unresolved,
+	unreachable,
+	rejected,
+	handshake_failed,
+	handshake_timeout,
+	peer_refuses_reads,
+	unsuitable_device,
+	no_resources,
+	device_removed,
+	address_changed,
+	completion_failed,
+	queue_failed,
+	post_failed,
+	send_queue_stuck,
+	reply_timeout,
+	fence_timeout,
+	cancelled_call,
+	resend,
+	call_dropped,
+	too_many_callbacks,
+	broken_invariant,
+	backlog_full,
+	// These leave the connection up. Record indexes them: keep the first and the last in place.
+	malformed_message,
+	chunks_unusable,
+	misplaced_write,
+	misplaced_read,
+	reply_too_large,
+	call_too_large,
+	call_refused,
+};
+
+struct Failure {
+	Cause cause = Cause::none;
+	int code = 0; // an errno, a completion status, an event type or a reject reason
+};
+
+// The result of a step that sets up a connection.
+template <class T = Done>
+using SetupResult = Result<T, Failure>;
+
+template <class T>
+SetupResult<T> blame(Cause cause, const Result<T> &result)
+{
+	if (result)
+		return *result;
+	return Failure{cause, int(result.error())};
+}
+
+struct Explanation {
+	static constexpr int any_code = 1 << 30;
+
+	Cause cause;
+	int code;
+	const char *name; // for programs, and stable
+	const char *text; // what happened, and what to check
+};
+
+const Explanation &explain(Failure failure);
+Span<const Explanation> explanations();
+
+} // namespace rpcrdma

@@ -1,0 +1,87 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// All that one attempt owns on its device: a queue pair, and the memory that it sends, receives and
+// registers with. It is opened once and closed once.
+#pragma once
+
+#include <rpcrdma/proto/private_data.hpp>
+#include <rpcrdma/rdma/receive_queue.hpp>
+#include <rpcrdma/rdma/send_buffer.hpp>
+
+namespace rpcrdma {
+
+struct ChannelCounters {
+	// By our own work requests.
+	u64 bytes_sent = 0;
+	u64 bytes_received = 0;
+	u64 send_queue_stalls = 0;
+	u64 local_invalidations = 0;
+	u64 regions_made = 0;
+
+	void add(const ChannelCounters &other);
+};
+
+struct ChannelUsage {
+	ChannelCounters counters;
+	ReceiveQueue::Usage receives;
+	PoolUsage regions;
+	u64 memory = 0;
+};
+
+class Channel {
+public:
+	struct Config {
+		QueueNeeds queues;
+		Receive::Kind receive_kind;
+		u32 receive_overdraft;
+	};
+
+	Channel(Lifecycle &lifecycle, const Config &config)
+		: config_(config), sends_(pair_, lifecycle), receives_(pair_, buffers_, lifecycle)
+	{
+	}
+
+	// The setup's steps. The first two come before the handshake, and all sleep.
+	SetupResult<> create_queues(const CmId &id, rpcrdma_connection &connection,
+				    u32 receive_size);
+	// Asks for enough regions in reserve for this many runs of pages.
+	SetupResult<RegionPlan> reserve_regions(u32 longest_run_pages, u32 extra_per_run, u32 runs);
+	SetupResult<> open_pools(const Agreement &agreement);
+
+	// The teardown's steps, however far the setup has come. After the second, the device has
+	// let go of all memory. What a role holds beyond the third stays valid as plain memory.
+	void stop_posting();
+	void destroy_queues();
+	void leave_device();
+
+	const ProtectionDomain &domain() const { return domain_; }
+	const DeviceLimits &limits() const { return domain_.device().limits(); }
+	const QueuePlan &queues() const { return queues_; }
+	const Agreement &agreement() const { return agreement_; }
+	SendQueue &sends() { return sends_; }
+	ReceiveQueue &receives() { return receives_; }
+	Pool<SendBuffer> &send_buffers() { return send_buffers_; }
+	Pool<MemoryRegion> &regions() { return regions_; }
+
+	// At any time.
+	ChannelUsage usage() const;
+
+private:
+	friend class Poller;
+
+	const Config config_;
+	ProtectionDomain domain_;
+	CompletionQueue completions_;
+	QueuePair pair_;
+	DmaRegistry buffers_{domain_};
+	Pool<SendBuffer> send_buffers_;
+	Pool<MemoryRegion> regions_;
+	SendQueue sends_;
+	ReceiveQueue receives_;
+
+	QueuePlan queues_;
+	RegionPlan region_plan_;
+	u32 reserved_regions_ = 0;
+	Agreement agreement_;
+};
+
+} // namespace rpcrdma

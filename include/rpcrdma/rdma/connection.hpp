@@ -1,0 +1,153 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// An RDMA connection of either role: one attempt on a server, and one after another on a client.
+//
+// Work items drive it. It needs no thread of sunrpc or nfsd to come up, to make progress or to let
+// go of the device.
+#pragma once
+
+#include <rpcrdma/rdma/watchdog.hpp>
+#include <rpcrdma/shim/trace.h>
+
+namespace rpcrdma {
+
+// A role's share of a connection's status.
+struct RpcUsage {
+	std::optional<u32> transport_id;
+	u32 credits = 0;
+	u32 credits_used = 0;
+	std::optional<Instant> oldest_call;
+	u32 rpcs_waiting = 0; // to be sent, or for an nfsd thread
+	u64 rpcs = 0;
+	// Bytes that the peer's work requests move.
+	u64 bytes_readable = 0;
+	u64 bytes_placed = 0;
+	u64 stalls = 0;
+	u64 memory = 0;
+};
+
+// What a role does as each attempt comes and goes. All may sleep.
+class ConnectionOwner : public TickHandler {
+public:
+	// At any time while the record is open, and under the JournalLock.
+	virtual RpcUsage usage(const ChannelUsage &channel) const = 0;
+
+	// From the setup. Before the handshake, the role posts Receives and opens its pools.
+	virtual SetupResult<> prepare(Channel &channel) = 0;
+	virtual void on_established(const Agreement &agreement) = 0;
+
+	// From the teardown, in this order, whether or not prepare() has run.
+	virtual void on_closing(bool was_established) = 0;
+	// The device has let go of all memory, and nobody holds a Pass.
+	virtual void on_drained() = 0;
+	// The connection is idle, and may be freed.
+	virtual void on_closed(Failure failure) = 0;
+
+protected:
+	~ConnectionOwner() = default;
+};
+
+class Connection final : public rpcrdma_connection, StatusSource {
+public:
+	struct Config {
+		PrivateData offer;
+		Channel::Config channel;
+	};
+
+	// The way to the channel from outside the connection's own workers. It is false unless the
+	// connection is established. It holds up the teardown, so its holder must never wait for
+	// the peer or for a completion.
+	class [[nodiscard]] Pass : public Gate::Pass {
+	public:
+		explicit Pass(Connection &connection)
+			: Gate::Pass(connection.gate_), connection_(connection)
+		{
+		}
+
+		Channel &operator*() const { return connection_.attempt().channel; }
+		Channel *operator->() const { return &**this; }
+
+	private:
+		Connection &connection_;
+	};
+
+	Connection(ConnectionOwner &owner, MessageSink &sink);
+
+	// Both need an idle connection, and return at once. Whatever the role took from the
+	// previous channel must have been recycled.
+	void connect(const Destination &destination, const Config &config);
+	void accept(rdma_cm_id *id, const CmParameters &request, const Config &config);
+
+	// Any context, any state.
+	Pass use() { return Pass(*this); }
+	void fail(Failure failure) { lifecycle_.fail(failure); }
+	// Both bring an on_batch_end(). The second is for a shortage whose end nobody will
+	// announce.
+	void poll_soon();
+	void poll_later();
+
+	// Sleeps until the device has let go of all memory, which takes no new thread. Not with a
+	// Pass.
+	void fail_and_wait(Failure failure) { lifecycle_.fail_and_wait(failure); }
+	// Closes it, and sleeps until the teardown has left the role, which may then be freed.
+	void close_for_good();
+
+	// The role opens it before the first attempt, and closes it after the last teardown.
+	Record &record() { return record_; }
+	void trace(void (*tracepoint)(u32, u32, u32), Xid xid, u32 bytes) const
+	{
+		tracepoint(record_.id(), u32(xid), bytes);
+	}
+	// The counters run on over all attempts.
+	ChannelUsage usage() const;
+
+	// The kernel's callbacks.
+	void on_cm_event(const CmEvent &event) { attempt().handshake.on_cm_event(event); }
+	void on_completion_event() { attempt().poller.poll_soon(); }
+	void on_queue_event(u32 type);
+
+private:
+	// Made anew each time, so that nothing of one attempt reaches the next. It stays after its
+	// teardown, since nfsd may still hold its buffers.
+	struct Attempt {
+		Attempt(Connection &connection, const Config &config);
+
+		Handshake handshake;
+		Channel channel;
+		Poller poller;
+		Watchdog watchdog;
+	};
+
+	struct Totals {
+		static constexpr char lock_name[] = "rpcrdma_totals";
+
+		ChannelCounters earlier;
+		const Channel *latest = nullptr;
+	};
+
+	// NOLINTNEXTLINE(bugprone-unchecked-optional-access): only an attempt leads here
+	Attempt &attempt() { return *attempt_; }
+	Handshake &begin_attempt(const Config &config);
+
+	void set_up();
+	SetupResult<> take_step(ConnectionState state);
+	SetupResult<> create_queues();
+	SetupResult<> establish();
+
+	void tear_down();
+	void destroy_id();
+
+	void print_status(Line &line) override;
+
+	ConnectionOwner &owner_;
+	MessageSink &sink_;
+	Record record_{*this};
+	Work setup_;
+	Work teardown_;
+	Work id_destruction_;
+	Lifecycle lifecycle_{setup_, teardown_};
+	Gate gate_;
+	std::optional<Attempt> attempt_;
+	Locked<Totals> totals_;
+};
+
+} // namespace rpcrdma

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// One attempt's dealings with the connection manager, up to an agreement with the peer.
+#pragma once
+
+#include <rpcrdma/monitor/record.hpp>
+#include <rpcrdma/proto/private_data.hpp>
+#include <rpcrdma/rdma/lifecycle.hpp>
+
+namespace rpcrdma {
+
+// Where a client's attempt goes.
+struct Destination {
+	net *network = nullptr;
+	Address server{};
+	Duration handshake_timeout = usual_handshake_timeout;
+	bool carries_swap = false;
+};
+
+// A step asks the connection manager for something and sets a deadline; the answer brings the next
+// state. Only an iWARP driver makes a step sleep until the peer answers.
+class Handshake {
+public:
+	Handshake(rpcrdma_connection &connection, Lifecycle &lifecycle, Record &record,
+		  const PrivateData &offer)
+		: connection_(connection), lifecycle_(lifecycle), record_(record), offer_(offer)
+	{
+	}
+
+	// A client's start, and its steps.
+	void set_destination(const Destination &destination) { destination_ = destination; }
+	SetupResult<> resolve_address();
+	SetupResult<> resolve_route();
+	SetupResult<> connect(const DeviceLimits &device);
+
+	// A server's start, within the listener's event handler, and its steps.
+	void adopt(rdma_cm_id *id, const CmParameters &request);
+	SetupResult<> examine_request();
+	SetupResult<> accept(const DeviceLimits &device);
+
+	void on_cm_event(const CmEvent &event);
+	// An admin hears of a silent server long before we give it up.
+	void report_silence(Lifecycle::Phase phase);
+
+	CmId &id() { return id_; }
+	u32 receive_size() const { return offer_.receive_size; }
+	Agreement agreement() const { return negotiate(offer_, peer_offer_); }
+	bool is_server() const { return is_server_; }
+	bool carries_swap() const { return destination_.carries_swap; }
+	// The server may be one that must not find its request withdrawn.
+	bool is_patient() const { return destination_.handshake_timeout > usual_handshake_timeout; }
+
+private:
+	void note_peer(const CmParameters &parameters);
+	SetupResult<> send_offer(const DeviceLimits &device, u32 incoming_reads,
+				 u32 outgoing_reads);
+
+	rpcrdma_connection &connection_;
+	Lifecycle &lifecycle_;
+	Record &record_;
+	CmId id_;
+	Destination destination_;
+	PrivateData offer_;
+	std::optional<PrivateData> peer_offer_;
+	u32 peer_read_limit_ = 0;
+	bool is_server_ = false;
+	bool silence_reported_ = false;
+};
+
+} // namespace rpcrdma

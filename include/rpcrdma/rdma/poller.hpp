@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Takes a channel's completions, in a worker that the device's interrupt wakes.
+#pragma once
+
+#include <rpcrdma/rdma/channel.hpp>
+
+namespace rpcrdma {
+
+// Where the messages of a connection go. Both may sleep, and never run twice at once.
+class MessageSink {
+public:
+	// From the poll, or from the drain that ends it.
+	virtual void on_receive(Channel &channel, Receive &receive) = 0;
+	// From the poll, after each batch of completions. A batch may be empty.
+	virtual void on_batch_end(Channel &channel) = 0;
+
+protected:
+	~MessageSink() = default;
+};
+
+class Poller {
+public:
+	Poller(Channel &channel, MessageSink &sink, Lifecycle &lifecycle, Gate &gate);
+
+	// Any context. The poll does nothing unless the gate is open.
+	void poll_soon() { poll_.queue(); }
+	void poll_later();
+	void on_completions_lost() { completions_lost_.exchange(1); }
+	// Whether a message has come since the last time.
+	bool has_heard_from_peer() { return heard_.exchange(0) != 0; }
+
+	// For the teardown, once the gate is closed. All sleep.
+	u32 reap();
+	void drain();
+	// The completion queue must be gone.
+	void cancel();
+	const Evidence &evidence() const { return evidence_; }
+
+private:
+	static constexpr u32 batch_size = 16;
+
+	void poll();
+	void handle(const Completion &completion);
+	void note_failed(const Completion &completion);
+
+	Channel &channel_;
+	MessageSink &sink_;
+	Lifecycle &lifecycle_;
+	Gate &gate_;
+	Work poll_;
+	Work late_poll_;
+	Completion batch_[batch_size]{};
+	u32 markers_out_ = 0;
+	Evidence evidence_;
+	Atomic completions_lost_;
+	Atomic heard_;
+};
+
+} // namespace rpcrdma

@@ -1,0 +1,135 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The Receive buffers of a connection. Each is posted, or held by the role, or idle until there
+// are enough to be worth a doorbell.
+#pragma once
+
+#include <optional>
+#include <rpcrdma/memory/dma_buffer.hpp>
+#include <rpcrdma/proto/chunks.hpp>
+#include <rpcrdma/rdma/lifecycle.hpp>
+
+namespace rpcrdma {
+
+class ReceiveQueue;
+struct Held;
+
+class Receive : public ListNode<>, public ListNode<Held> {
+public:
+	// Lets a role keep state of its own with each buffer, in a class derived from this one.
+	struct Kind {
+		Result<Receive *> (*make)();
+		void (*unmake)(Receive *);
+		u32 size;
+
+		template <class T>
+		static constexpr Kind of()
+		{
+			return {[]() -> Result<Receive *> {
+					return TRY(rpcrdma::make<T>()).leak();
+				},
+				[](Receive *receive) {
+					rpcrdma::unmake(static_cast<T *>(receive));
+				},
+				sizeof(T)};
+		}
+	};
+
+	Bytes message() const { return buffer_.bytes().first(length_); }
+	// The key of ours that the message has invalidated.
+	std::optional<RemoteKey> invalidated() const { return invalidated_; }
+	// Gives it back to its queue, at any time after its completion.
+	void recycle();
+
+private:
+	friend class ReceiveQueue;
+
+	ReceiveQueue *queue_ = nullptr;
+	DmaBuffer buffer_;
+	Instant arrival_;
+	u32 length_ = 0;
+	std::optional<RemoteKey> invalidated_;
+};
+
+class ReceiveQueue {
+public:
+	// Receives are posted this many at a time, which takes as many buffers to spare.
+	static constexpr u32 batch_size = 8;
+	// The id of every Receive: they complete in order, so that needs no number.
+	static constexpr u64 work_id = ~0ULL;
+
+	struct Config {
+		Receive::Kind kind;
+		u32 buffer_size;
+		// How many buffers may be added for a time, when a peer exceeds its credits.
+		u32 overdraft;
+	};
+
+	struct Usage {
+		u32 held = 0;
+		std::optional<Instant> oldest_held;
+		u64 bytes = 0;
+		u64 memory = 0;
+	};
+
+	ReceiveQueue(QueuePair &pair, DmaRegistry &registry, Lifecycle &lifecycle)
+		: pair_(pair), registry_(registry), lifecycle_(lifecycle)
+	{
+	}
+
+	void open(const Config &config, u32 depth);
+
+	// The most that provide() can reach.
+	u32 capacity() const { return depth_ - batch_size; }
+
+	// Sees to it that count buffers are always either posted or held. Returns the number for
+	// which that holds, which is lower if memory is short. Sleeps; for the workers only.
+	u32 provide(u32 count, shim_effort effort);
+
+	// The role holds the buffer from here until it recycles it. Sleeps.
+	Receive &complete(const Completion &completion);
+
+	u32 buffer_size() const { return config_.buffer_size; }
+	Usage usage() const;
+
+	// Nothing more is posted, and what is recycled is freed.
+	void stop();
+	// Frees all that is not held. The queue pair must be gone.
+	void flush();
+
+private:
+	friend class Receive;
+
+	struct Buffers {
+		static constexpr char lock_name[] = "rpcrdma_receive";
+
+		List<Receive> posted;
+		List<Receive> idle;
+		List<Receive, Held> held; // oldest first
+		u32 posted_count = 0;
+		u32 idle_count = 0;
+		u32 owned = 0;
+		u32 target = 0; // for owned
+		u32 memory_each = 0;
+		u64 bytes = 0;
+		bool stopped = true;
+	};
+
+	void recycle(Receive &receive);
+	u32 add_buffers(u32 count, shim_effort effort);
+	void post_idle(Buffers &buffers);
+
+	QueuePair &pair_;
+	DmaRegistry &registry_;
+	Lifecycle &lifecycle_;
+	Config config_{};
+	u32 depth_ = 0;
+	u32 provided_ = 0; // buffers that provide() has added
+	Locked<Buffers> buffers_;
+};
+
+inline void Receive::recycle()
+{
+	queue_->recycle(*this);
+}
+
+} // namespace rpcrdma

@@ -1,0 +1,152 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Everything that a connection posts to its Send Queue goes through here, in order.
+//
+// Work requests are numbered as they are posted, and the number is their id. A completion frees
+// the entries of all earlier ones too, so two counters give the exact number of free entries and
+// few requests need to be signalled. An operation that finds the queue full waits here, not in
+// its thread, and one that is longer than the queue goes out in pieces.
+#pragma once
+
+#include <rpcrdma/base/list.hpp>
+#include <rpcrdma/memory/mapping.hpp>
+#include <rpcrdma/memory/pool.hpp>
+#include <rpcrdma/proto/chunks.hpp>
+#include <rpcrdma/rdma/lifecycle.hpp>
+#include <rpcrdma/rdma/queue_plan.hpp>
+#include <rpcrdma/rdma/send_history.hpp>
+
+namespace rpcrdma {
+
+// The work requests of one doorbell.
+class Batch : Pinned {
+public:
+	// For one more work request of any kind.
+	bool has_room() const
+	{
+		return size_ < limit_ && sges_used_ + max_transfer_sges <= max_sges;
+	}
+
+	u32 size() const { return size_; }
+
+	void add(const SendRequest &request);
+	void add(const SendRequest &request, const Sge &local);
+	// An RDMA Read or Write of all or the first part of the segment. Returns its length.
+	u32 add_transfer(shim_opcode opcode, const Segment &remote, Mapping::Cursor &local,
+			 u32 sge_limit);
+
+	static SendRequest transfer(shim_opcode opcode, const Segment &remote);
+
+private:
+	friend class SendQueue;
+
+	// Room for a 1 MiB transfer and its Send.
+	static constexpr u32 max_requests = 24;
+	static constexpr u32 max_sges = 18 * max_transfer_sges;
+
+	void restart(u64 posted, u32 limit);
+	void add_with_sges(const SendRequest &request, u32 count);
+	u64 last_id() const { return posted_ + size_; }
+
+	u64 posted_ = 0;
+	u32 limit_ = 0;
+	u32 size_ = 0;
+	u32 sges_used_ = 0;
+	SendRequest requests_[max_requests]{};
+	Sge sges_[max_sges]{};
+};
+
+enum class Outcome : u8 { done, flushed };
+
+// One or more work requests. From submit() until retire() it belongs to the queue.
+class Operation : public ListNode<> {
+public:
+	// Adds what the batch has room for, at least one request. Returns true after the last.
+	// Runs under the queue's lock.
+	virtual bool emit(Batch &batch) = 0;
+	// The device has let go of its memory. Runs in the connection's workers, without a lock.
+	virtual void retire(Outcome outcome) = 0;
+
+protected:
+	~Operation() = default;
+
+	// Something waits for it to be retired, so it asks for a completion of its own.
+	bool awaited_ = false;
+	// The RPC that it serves, for the history.
+	Xid xid_{};
+
+private:
+	friend class SendQueue;
+
+	u64 last_id_ = 0;
+};
+
+class SendQueue {
+public:
+	// At most this many operations in a row go without a completion.
+	static constexpr u32 signal_interval = 16;
+
+	struct Usage {
+		u64 bytes_sent = 0; // by Sends and RDMA Writes
+		u64 bytes_read = 0;
+		u64 stalls = 0;
+		u64 local_invalidations = 0;
+	};
+
+	SendQueue(QueuePair &pair, Lifecycle &lifecycle) : pair_(pair), lifecycle_(lifecycle) {}
+
+	void open(u32 depth);
+
+	// Never sleeps or fails: trouble fails the connection, whose teardown retires everything.
+	// Both operations go out with one doorbell.
+	void submit(Operation &first, Operation *second = nullptr);
+
+	template <class T>
+	void submit(Pooled<T> operation)
+	{
+		submit(*operation.leak());
+	}
+
+	// The work request with this id has succeeded.
+	void complete(u64 id);
+
+	// True if a completion has been due since the previous call, and none has come.
+	bool made_no_progress();
+
+	Usage usage() const;
+	// The work request with this id, which has failed, and those before it.
+	Evidence::Requests history_up_to(u64 id) const;
+
+	// Nothing more is posted.
+	void stop();
+	// Retires what is left. The queue pair must be gone.
+	void flush();
+
+private:
+	struct Queue {
+		static constexpr char lock_name[] = "rpcrdma_send";
+
+		List<Operation> waiting; // the first may be partly posted
+		List<Operation> posted;
+		u64 last_posted = SendHistory::first_id - 1;
+		u64 last_signalled = last_posted;
+		u64 last_completed = last_posted;
+		u64 awaited_at_last_look = 0;
+		u32 unsignalled_operations = 0;
+		u32 depth = 0;
+		bool stopped = true;
+		Usage usage;
+		Batch batch;
+		SendHistory history;
+	};
+
+	void post_waiting(Queue &queue);
+	static void fill_batch(Queue &queue);
+	static bool emit_first(Queue &queue);
+	static void signal_last(Queue &queue);
+
+	QueuePair &pair_;
+	Lifecycle &lifecycle_;
+	Locked<Queue> queue_;
+};
+
+} // namespace rpcrdma

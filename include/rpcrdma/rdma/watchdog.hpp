@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// The clock of one attempt, which bounds each wait on the peer.
+#pragma once
+
+#include <rpcrdma/rdma/handshake.hpp>
+#include <rpcrdma/rdma/poller.hpp>
+
+namespace rpcrdma {
+
+class Watchdog;
+
+// What a role does as time passes. All may sleep.
+class TickHandler {
+public:
+	// Twice a second while the setup waits.
+	virtual void on_setup_tick() {}
+	// Once the connection is established: every second, and every ten seconds.
+	virtual void on_tick(Watchdog &watchdog) = 0;
+	virtual void trim_pools() = 0;
+
+protected:
+	~TickHandler() = default;
+};
+
+class Watchdog {
+public:
+	Watchdog(Handshake &handshake, Channel &channel, Poller &poller, TickHandler &handler,
+		 Lifecycle &lifecycle, Gate &gate);
+
+	// After each step of the setup.
+	void arm();
+	// Before the gate opens.
+	void on_established(bool peer_takes_probes);
+	// Sleeps.
+	void cancel() { tick_.cancel(); }
+
+	// Makes the device find out whether the peer is still there, if neither a message nor a
+	// probe has passed for this long. For on_tick() only.
+	void probe_if_quiet_for(Duration limit);
+
+private:
+	// An RDMA Write of no bytes, which the peer's device acknowledges by itself.
+	class Probe final : public Operation {
+	public:
+		explicit Probe(const Channel &channel) : channel_(channel) { awaited_ = true; }
+
+		bool emit(Batch &batch) override;
+		void retire(Outcome) override { in_flight.exchange(0); }
+
+		Atomic in_flight;
+
+	private:
+		const Channel &channel_;
+	};
+
+	void tick();
+	void watch_setup();
+
+	Handshake &handshake_;
+	Channel &channel_;
+	Poller &poller_;
+	TickHandler &handler_;
+	Lifecycle &lifecycle_;
+	Gate &gate_;
+	Work tick_;
+	Probe probe_{channel_};
+	bool may_probe_ = false;
+	Instant last_heard_;
+	Instant last_progress_;
+	Instant last_trim_;
+};
+
+} // namespace rpcrdma

@@ -1,0 +1,101 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "dispatch.hpp"
+
+namespace rpcrdma::server {
+
+Result<> Dispatcher::ask_for_pages(ReadChunks &chunks)
+{
+	return queues_.with([&](Queues &queues) -> Result<> {
+		if (!chunks.lacks_pages())
+			return Done{};
+		queues.needs_pages = &chunks;
+		signal_data(queues);
+		return Errno::again;
+	});
+}
+
+void Dispatcher::offer(Request &request)
+{
+	queues_.with([&](Queues &queues) {
+		queues.ready.push_back(request);
+		queues.calls++;
+		signal_data(queues);
+	});
+}
+
+void Dispatcher::signal_data(Queues &queues)
+{
+	if (!queues.detached)
+		xprt_.signal_data();
+}
+
+// The signal is cleared along with the last Call, so no thread wakes for nothing.
+u32 Dispatcher::receive(SvcThread thread)
+{
+	Request *request = queues_.with([&](Queues &queues) {
+		ReadChunks *chunks = std::exchange(queues.needs_pages, nullptr);
+		Request *next = chunks ? nullptr : queues.ready.pop_front();
+
+		if (chunks)
+			chunks->take_pages(thread);
+		if (queues.ready.empty())
+			xprt_.clear_data();
+		return next;
+	});
+
+	xprt_.received();
+	if (!request) {
+		admission_.resume_if_stalled();
+		return 0;
+	}
+
+	const shim_xdr call = request->call();
+	const u32 length = XdrBuffer(call).length();
+	connection_.trace(shim_trace_svcrdma_dispatch, request->header.xid, length);
+	thread.set_call(call, request);
+	return length;
+}
+
+void Dispatcher::vouch_for_peer()
+{
+	queues_.with([this](Queues &queues) {
+		if (!queues.detached)
+			xprt_.vouch_for_peer();
+	});
+}
+
+void Dispatcher::signal_close()
+{
+	queues_.with([this](Queues &queues) {
+		if (!queues.detached)
+			xprt_.signal_close();
+	});
+}
+
+void Dispatcher::detach()
+{
+	queues_.with([](Queues &queues) { queues.detached = true; });
+}
+
+void Dispatcher::on_drained()
+{
+	List<Request> left;
+
+	queues_.with([&](Queues &queues) {
+		queues.needs_pages = nullptr;
+		left.take_all(queues.ready);
+		left.take_all(queues.dropped);
+	});
+	while (Request *request = left.pop_front())
+		admission_.recycle(*request);
+}
+
+void Dispatcher::add_usage(RpcUsage &usage) const
+{
+	queues_.with([&](const Queues &queues) {
+		usage.rpcs += queues.calls;
+		usage.rpcs_waiting += queues.ready.count();
+	});
+}
+
+} // namespace rpcrdma::server

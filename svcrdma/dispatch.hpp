@@ -1,0 +1,59 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// Where a connection's workers meet nfsd's threads: Calls on their way to nfsd (dispatch.cpp), and
+// those that it gives back without a Reply (dropped_calls.cpp).
+#pragma once
+
+#include "admission.hpp"
+
+namespace rpcrdma::server {
+
+class Dispatcher {
+public:
+	Dispatcher(Connection &connection, SvcTransport &xprt, Admission &admission)
+		: connection_(connection), xprt_(xprt), admission_(admission)
+	{
+	}
+
+	// From the poll. nfsd's threads may wait for memory where we must not, so they supply the
+	// pages of Read chunks; asking fails with "again" until one has.
+	Result<> ask_for_pages(ReadChunks &chunks);
+	void offer(Request &request);
+	bool has_dropped_calls() const { return has_dropped_calls_.read() != 0; }
+	void offer_dropped_calls();
+
+	// From nfsd's threads. The first returns the length of the Call, or 0 if there is none.
+	u32 receive(SvcThread thread);
+	void on_dropped(Request &request);
+	void vouch_for_peer();
+
+	void signal_close();
+	void detach();
+	// What nfsd has already taken stays valid as plain memory, until nfsd gives it back.
+	void on_drained();
+
+	void add_usage(RpcUsage &usage) const;
+
+private:
+	// nfsd is signalled only under this lock, since after detach() the service that it would
+	// wake may be gone.
+	struct Queues {
+		static constexpr char lock_name[] = "rpcrdma_dispatch";
+
+		List<Request> ready;
+		List<Request> dropped;
+		ReadChunks *needs_pages = nullptr;
+		u64 calls = 0;
+		bool detached = false;
+	};
+
+	void signal_data(Queues &queues);
+	void retry_later();
+
+	Connection &connection_;
+	SvcTransport &xprt_;
+	Admission &admission_;
+	Locked<Queues> queues_;
+	Atomic has_dropped_calls_;
+};
+
+} // namespace rpcrdma::server

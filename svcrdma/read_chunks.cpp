@@ -1,0 +1,180 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "read_chunks.hpp"
+
+#include <rpcrdma/kernel/settings.hpp>
+#include <rpcrdma/proto/compound.hpp>
+#include <rpcrdma/proto/eligibility.hpp>
+
+#include "admission.hpp"
+
+namespace rpcrdma::server {
+
+void ReadChunks::shrink()
+{
+	for (Page *page : pages_.span().first(std::exchange(page_count_, 0)))
+		put_page(page);
+	if (pages_paid_for_ != 0)
+		account_->refund(std::exchange(pages_paid_for_, 0));
+}
+
+Result<> ReadChunks::init(const Config &config)
+{
+	admission_ = config.admission;
+	connection_ = config.connection;
+	channel_ = config.channel;
+	account_ = config.account;
+	awaited_ = true;
+	TRY(pages_.allocate(config.max_pages));
+	return mapping_.init(config.max_pages);
+}
+
+u32 ReadChunks::extra_memory(const Config &config)
+{
+	return config.max_pages * sizeof(Page *) + Mapping::memory_for(config.max_pages);
+}
+
+void ReadChunks::plan(Request &request, const ReadLayout &layout)
+{
+	request_ = &request;
+	layout_ = layout;
+	xid_ = request.header.xid;
+}
+
+Result<> ReadChunks::pay_for_pages()
+{
+	if (pages_needed() > pages_paid_for_ && !account_->charge(pages_needed() - pages_paid_for_))
+		return Errno::again;
+	pages_paid_for_ = max(pages_paid_for_, pages_needed());
+	return Done{};
+}
+
+void ReadChunks::take_pages(SvcThread thread)
+{
+	thread.give_pages(pages_.span().first(pages_needed()).after(page_count_));
+	page_count_ = pages_needed();
+}
+
+XdrBuffer ReadChunks::sink() const
+{
+	return XdrBuffer::of_pages(pages_.span().data(), layout_.sink_length());
+}
+
+Result<> ReadChunks::start()
+{
+	if (const Result<> exposed = map_sink(); !exposed) {
+		unmap_sink();
+		return exposed;
+	}
+	phase_ = Phase::reading;
+	reads_ = ReadWalk(layout_, request_->header.reads);
+	cursor_ = Mapping::Cursor(mapping_);
+	regions_ = registration_.walk();
+	connection_->trace(shim_trace_svcrdma_post_read, xid_, layout_.sink_length());
+	count(SHIM_COUNT_READS, request_->header.reads.size());
+	channel_->sends().submit(*this);
+	return Done{};
+}
+
+Result<> ReadChunks::map_sink()
+{
+	TRY(mapping_.add(sink(), {0, layout_.sink_length()}));
+	TRY(mapping_.map(channel_->domain(), SHIM_FROM_DEVICE));
+	if (channel_->limits().iwarp) {
+		for (Mapping::Cursor cursor(mapping_); !cursor.done();)
+			TRY(registration_.extend(channel_->regions(), cursor,
+						 Access::remote_write));
+	}
+	return Done{};
+}
+
+void ReadChunks::unmap_sink()
+{
+	registration_.recycle_regions();
+	mapping_.clear();
+}
+
+bool ReadChunks::emit(Batch &batch)
+{
+	if (phase_ == Phase::invalidating)
+		return regions_.emit_invalidations(batch);
+	if (!regions_.emit_registrations(batch))
+		return false;
+	while (!reads_.done() && batch.has_room())
+		reads_.advance(add_read(batch, reads_.step()));
+	return reads_.done();
+}
+
+u32 ReadChunks::add_read(Batch &batch, const ReadStep &step)
+{
+	if (registration_.empty()) {
+		cursor_.seek(step.sink_offset);
+		return batch.add_transfer(SHIM_OP_READ, step.source, cursor_,
+					  channel_->queues().read_sges);
+	}
+
+	Sge local = registration_.local(step.sink_offset);
+	local.length = min(local.length, step.source.length);
+	batch.add(Batch::transfer(SHIM_OP_READ, step.source), local);
+	return local.length;
+}
+
+void ReadChunks::retire(Outcome outcome)
+{
+	if (outcome == Outcome::done && phase_ == Phase::reading && !registration_.empty()) {
+		phase_ = Phase::invalidating;
+		regions_ = registration_.walk();
+		return channel_->sends().submit(*this);
+	}
+
+	unmap_sink();
+	if (outcome == Outcome::flushed)
+		return admission_->recycle(*request_);
+	connection_->trace(shim_trace_svcrdma_wc_read, xid_, layout_.sink_length());
+	layout_.for_each_gap(request_->header.payload,
+			     [this](u32 offset, ConstBytes bytes) { sink().write(offset, bytes); });
+	if (const Cause fault = find_fault(); fault != Cause::none)
+		request_->refusal = request_->bad_chunk(fault);
+	admission_->on_pulled(*channel_, *request_);
+}
+
+// What could not be checked before the whole Call was here.
+Cause ReadChunks::find_fault() const
+{
+	const XdrBuffer whole(call());
+	const auto is_eligible = [&](Range item) {
+		return is_eligible_argument(whole, item) ||
+		       (!channel_->agreement().peer_announced && is_harmless_argument(whole, item));
+	};
+
+	if (Xid(whole.word_at(0)) != request_->header.xid)
+		return Cause::malformed_message;
+	if (!layout_.all_items(is_eligible)) // RFC 8166 section 6.1
+		return Cause::chunks_unusable;
+	if (has_write_off_a_page(whole, whole.head().length, page_size))
+		return Cause::misplaced_write;
+	return Cause::none;
+}
+
+shim_xdr ReadChunks::call() const
+{
+	const Span<Page *> pages = pages_.span();
+	const u32 length = layout_.sink_length();
+	shim_xdr call{};
+
+	if (request_->header.procedure == Procedure::no_message) {
+		call.head = page_bytes(pages[0]).data();
+		call.head_length = min(length, page_size);
+		call.pages = pages.after(1).data();
+		call.page_length = length - call.head_length;
+		return call;
+	}
+
+	const Bytes head = request_->payload().slice(layout_.inline_head());
+	call.head = head.data();
+	call.head_length = head.size();
+	call.pages = pages.data();
+	call.page_length = length;
+	return call;
+}
+
+} // namespace rpcrdma::server

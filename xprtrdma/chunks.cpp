@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0-only
+#include "chunks.hpp"
+
+namespace rpcrdma::client {
+
+Result<> Chunks::offer_to_read(Channel &channel, Pooled<ChunkMapping> chunk, const XdrBuffer &call,
+			       Range range, bool transient_pages, Segments &segments)
+{
+	readable_ = std::move(chunk);
+	Mapping &mapping = readable_->mapping;
+	const Range after_head = overlap(range, {call.head().end(), call.length()});
+
+	TRY(mapping.add(call, overlap(range, call.head())));
+	TRY(transient_pages ? mapping.add_and_hold(call, after_head)
+			    : mapping.add(call, after_head));
+	TRY(mapping.map(channel.domain(), SHIM_TO_DEVICE));
+	return assign_regions(channel, mapping, Access::remote_read, segments);
+}
+
+Result<> Chunks::offer_to_write(Channel &channel, Pooled<ChunkMapping> chunk,
+				const XdrBuffer &reply, Range range, const XdrBuffer &overflow,
+				Segments &segments)
+{
+	writable_ = std::move(chunk);
+	Mapping &mapping = writable_->mapping;
+
+	TRY(mapping.add(reply, range));
+	TRY(mapping.add_and_hold(overflow, overflow.pages()));
+	TRY(mapping.map(channel.domain(), SHIM_FROM_DEVICE));
+	return assign_regions(channel, mapping, Access::remote_write, segments);
+}
+
+Result<> Chunks::assign_regions(Channel &channel, const Mapping &mapping, Access access,
+				Segments &segments)
+{
+	for (Mapping::Cursor cursor(mapping); !cursor.done();) {
+		if (!segments.push(TRY(registration_.extend(channel.regions(), cursor, access))))
+			return Errno::too_large;
+	}
+	return Done{};
+}
+
+void Chunks::unmap()
+{
+	const auto recycle = [](Pooled<ChunkMapping> &chunk) {
+		if (chunk)
+			chunk->mapping.clear();
+		chunk.reset();
+	};
+
+	registration_.recycle_regions();
+	recycle(readable_);
+	recycle(writable_);
+}
+
+} // namespace rpcrdma::client

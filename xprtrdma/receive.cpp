@@ -1,0 +1,252 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// A Call's way back: match the Reply, fence the memory, and only then let sunrpc have it.
+#include "path.hpp"
+
+namespace rpcrdma::client {
+namespace {
+
+// sunrpc refuses a Reply that ends off a word. Some servers leave out or miscount the pad of their
+// last item, which it never reads.
+u32 in_whole_words(u32 length, const XdrBuffer &reply)
+{
+	return min(padded(length), reply.length() / word_size * word_size);
+}
+
+} // namespace
+
+void Path::on_receive(Channel &channel, Receive &receive)
+{
+	const Result<Header, Rejection> header = decode_header(receive.message());
+
+	if (header && !Backchannel::is_callback(*header))
+		return requester_.on_reply(channel, receive, *header);
+	if (header)
+		return backchannel_.on_call(channel, receive);
+	requester_.on_malformed(header.error().xid);
+	receive.recycle();
+}
+
+// Credits and buffers may have come back, so a stalled sender gets another try.
+void Path::on_batch_end(Channel &channel)
+{
+	backchannel_.admit_waiting(channel);
+	progress_.add(1);
+	xprt_.resume();
+}
+
+void Requester::on_reply(Channel &channel, Receive &receive, const Header &header)
+{
+	Call *call = nullptr;
+	const Match outcome = outstanding_.with([&](OutstandingCalls &outstanding) {
+		return match(outstanding, receive, header, call);
+	});
+
+	connection_.trace(shim_trace_xprtrdma_reply, header.xid, receive.message().size());
+	if (receive.invalidated())
+		connection_.trace(shim_trace_xprtrdma_mr_reminv, header.xid, 0);
+
+	switch (outcome) {
+	case Match::unknown:
+		// For sunrpc's count of bad XIDs. It may know the XID of a Call not yet sent.
+		if (const RpcRequest unsent = xprt_.pin(header.xid))
+			unsent.unpin();
+		return receive.recycle();
+	case Match::invalid:
+		on_malformed(header.xid);
+		[[fallthrough]];
+	case Match::duplicate:
+		return receive.recycle();
+	case Match::null_call:
+		receive.recycle();
+		[[fallthrough]];
+	case Match::fence_under_way:
+		return follow_grant(channel, header.credits);
+	case Match::fence_now:
+		follow_grant(channel, header.credits);
+		return fence(channel, *call);
+	}
+}
+
+// RFC 8166 section 4.5: the message is dropped. Its Call, if it has one, goes on waiting.
+void Requester::on_malformed(Xid xid)
+{
+	statistics_.bad_replies++;
+	connection_.record().on_rpc_failed(Cause::malformed_message, xid);
+}
+
+Requester::Match Requester::match(OutstandingCalls &outstanding, Receive &receive,
+				  const Header &header, Call *&found)
+{
+	for (Call &call : outstanding.calls) {
+		if (call.xid != header.xid)
+			continue;
+
+		const CallState state = outstanding.state_of(call);
+		const Result<u32> placed = check_reply(header, call.reply_form, call.offered);
+
+		if (const auto key = receive.invalidated(); key && state == CallState::sent)
+			call.chunks.registration().mark_invalid(*key);
+		if (!placed && !reduces_ineligible_result(header, call.reply_form, call.offered))
+			return Match::invalid;
+		if (!outstanding.apply(call, CallEvent::conclude))
+			return Match::duplicate;
+		call.reply = {&receive, header.procedure, header.payload, placed.value_or(0),
+			      !placed};
+		found = &call;
+		return state == CallState::cancelling ? Match::fence_under_way : Match::fence_now;
+	}
+	if (!outstanding.null_call || outstanding.null_call->xid != header.xid)
+		return Match::unknown;
+	if (!check_reply(header, ReplyForm::short_message, {}))
+		return Match::invalid;
+	outstanding.null_call.reset();
+	outstanding.window.give_back();
+	return Match::null_call;
+}
+
+// Receives are posted before the window widens. If memory is short, the next Reply tries again,
+// but only the first holds up the poll for long.
+void Requester::follow_grant(Channel &channel, Credits grant)
+{
+	if (grant == current_.last_grant) [[likely]]
+		return;
+
+	const u32 wanted = CreditWindow::usable(grant, current_.credit_request);
+	const shim_effort effort =
+		std::exchange(current_.has_had_grant, true) ? SHIM_QUICK : SHIM_PATIENT;
+	const u32 backed = channel.receives().provide(current_.other_receives + wanted, effort) -
+			   current_.other_receives;
+	const u32 size = min(wanted, backed);
+
+	outstanding_.with([&](OutstandingCalls &outstanding) { outstanding.window.resize(size); });
+	xprt_.show_window(size);
+	current_.last_grant = size == wanted ? std::optional(grant) : std::nullopt;
+}
+
+void Requester::fence(Channel &channel, Call &call)
+{
+	if (!call.chunks.registration().exposed())
+		return on_fenced(call);
+	connection_.trace(shim_trace_xprtrdma_mr_localinv, call.xid, 0);
+	call.invalidation.submit(*this, channel.sends());
+}
+
+void LocalInvalidation::submit(Requester &requester, SendQueue &queue)
+{
+	requester_ = &requester;
+	xid_ = call_.xid;
+	regions_ = call_.chunks.registration().walk();
+	queue.submit(*this);
+}
+
+bool LocalInvalidation::emit(Batch &batch)
+{
+	return regions_.emit_invalidations(batch);
+}
+
+// After a flush, the teardown completes the Call along with all the others.
+void LocalInvalidation::retire(Outcome outcome)
+{
+	if (outcome == Outcome::done)
+		requester_->on_fenced(call_);
+}
+
+void Requester::on_fenced(Call &call)
+{
+	call.chunks.unmap();
+
+	const CallState state = outstanding_.with([&](OutstandingCalls &outstanding) {
+		// A Call that has concluded stays as it is, until it is completed.
+		if (outstanding.state_of(call) == CallState::cancelling)
+			outstanding.apply(call, CallEvent::fenced);
+		return outstanding.state_of(call);
+	});
+	if (state == CallState::cancelled)
+		call_fenced_.wake();
+	else
+		complete(call, state == CallState::completing);
+}
+
+// The Call becomes idle before its task wakes, which then finds nothing to wait for. Only the pin
+// keeps it from being freed from that moment on.
+void Requester::complete(Call &call, bool has_task)
+{
+	const RpcRequest waiter = has_task && call.reply.receive ? pin(call) : RpcRequest();
+	Result<u32> length = 0;
+
+	if (waiter) {
+		length = call.place_reply(XdrBuffer(waiter.describe().receive),
+					  statistics_.reply_bytes_copied);
+		statistics_.bytes_placed += call.reply.placed;
+		connection_.trace(shim_trace_xprtrdma_complete, call.xid, length.value_or(0));
+	}
+	if (!length) [[unlikely]] {
+		const bool refused = call.reply.procedure == Procedure::error;
+
+		statistics_.bad_replies++;
+		connection_.record().on_rpc_failed(
+			refused ? Cause::call_refused : Cause::malformed_message, call.xid);
+	}
+	if (Receive *receive = std::exchange(call.reply.receive, nullptr))
+		receive->recycle();
+
+	outstanding_.with([&](OutstandingCalls &outstanding) {
+		check(outstanding.apply(call, CallEvent::completed));
+		outstanding.calls.remove(call);
+		outstanding.window.give_back();
+	});
+	if (waiter)
+		waiter.finish(length);
+	else if (has_task)
+		call_fenced_.wake();
+	else
+		call.recycle();
+}
+
+// A request that was encoded again while the connection closed may have a different layout from
+// the one that the server filled. It is about to be resent anyway.
+RpcRequest Requester::pin(const Call &call)
+{
+	const RpcRequest waiter = xprt_.pin(call.xid);
+
+	if (!waiter)
+		return {};
+	if (waiter == call.request &&
+	    (call.reply.placed == 0 || waiter.describe().receive.head_length == call.reply_head))
+		return waiter;
+	waiter.unpin();
+	return {};
+}
+
+// What does not fit is cut off, as on a socket.
+Result<u32> Call::place_reply(const XdrBuffer &into, u64 &bytes_copied) const
+{
+	const ConstBytes bytes = reply.inline_bytes;
+
+	if (reply.procedure == Procedure::error || reply.wrongly_reduced)
+		return Errno::io;
+	if (reply.procedure == Procedure::no_message)
+		return in_whole_words(reply.placed, into);
+	// FreeBSD sends a small item inline although it has a Write chunk.
+	if (reply.placed == 0) {
+		const u32 length = into.write(0, bytes);
+
+		bytes_copied += overlap({0, length}, into.pages()).length;
+		return in_whole_words(length, into);
+	}
+
+	// The item is already at the start of the pages. The head must end exactly there, or
+	// sunrpc would shift it. Head and tail are one piece of memory, so the head can also grow.
+	const u32 item = min(reply.placed, into.pages().length); // the rest is the pad, or more
+	const u32 position = locate_placed_item(bytes, item, into.head().length);
+	if (position > into.head().length + into.tail().length)
+		return Errno::io;
+	request.set_reply_head(position);
+
+	const XdrBuffer fitted = into.with_head_length(position);
+	const u32 item_end = position + padded(item);
+	fitted.write(0, bytes.first(position));
+	return item_end + fitted.write(item_end, bytes.after(position));
+}
+
+} // namespace rpcrdma::client
