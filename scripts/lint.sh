@@ -39,13 +39,13 @@ spdx() {
 	return $status
 }
 
-# tidy_file FILE: a directory of hosted C++ has its own compile_flags.txt. A clean result is kept
-# until the file, a header or a setting changes.
+# tidy_file FILE: hosted C++ has a compile_flags.txt in its directory or the one above, where
+# clang-tidy finds it. A clean result is kept until the file, a header or a setting changes.
 tidy_file() {
 	local stamp flags=()
 	stamp=$stamps/$({ echo "$1" && cat "$1"; } | fingerprint)
 	[[ ! -e $stamp ]] || return 0
-	[[ -f $(dirname "$1")/compile_flags.txt ]] ||
+	[[ -f $(dirname "$1")/compile_flags.txt || -f $(dirname "$1")/../compile_flags.txt ]] ||
 		flags=(-- -std=gnu++20 -ffreestanding -fno-exceptions -fno-rtti -funsigned-char -Iinclude
 			-isystem "$scratch/generated")
 	clang-tidy-19 --quiet --extra-arg=-fno-caret-diagnostics "$1" "${flags[@]}" && touch "$stamp"
