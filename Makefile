@@ -4,10 +4,10 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 # The series of Debian's kernel that the guests run, out of these.
-KERNELS := 6.1 6.12 7.3
+KERNELS := $(shell grep -o '^[0-9.]*' scripts/kernel-series)
 export KERNEL ?= 6.12
 
-.PHONY: module clean demo shell test test-full kunit lint format help rig-packages test-packages
+.PHONY: module clean demo shell test test-full unit kunit lint format help rig-packages test-packages
 .PHONY: matrix soak coverage mutants test-hosts bench bench-hosts
 .PHONY: deb deb-packages install uninstall test-install
 

@@ -48,9 +48,9 @@ printf '#include <optional>\nstatic_assert(__GNUC__ >= 12);\n' |
 	refuse "rpcrdma needs g++ 12 or later, with its headers, and '$*' cannot compile C++20:" \
 		"install the g++ of the same version"
 
-case $series in
-6.1 | 6.12 | 7.3) ;;
-*) untested "on Linux $series, being made for 6.1, 6.12 and 7.3" ;;
-esac
+tested=$(grep -o '^[0-9.]*' "${0%/*}/kernel-series")
+echo "$tested" | grep -qxF "$series" ||
+	untested "on Linux $series, being made for $(echo "$tested" | xargs |
+		sed 's/ /, /g; s/\(.*\),/\1 and/')"
 has X86_64 || has ARM64 || untested "on architectures other than x86-64 and arm64"
 ! has RANDSTRUCT || untested "with randomised structure layouts (CONFIG_RANDSTRUCT)"

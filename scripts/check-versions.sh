@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-only
 #
-# Fails unless all files that name the project's version, or its series of Linux, agree.
+# Fails unless all files that name the project's version agree.
 
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/lib.sh"
@@ -13,7 +13,7 @@ agree() {
 	local pattern=$1 found report='' first='' status=0
 	shift
 	while (($# > 0)); do
-		found=$(sed -nE "$2p" "$1" | tr -d '\134' | grep -oE "$pattern" | uniq | xargs) || true
+		found=$(sed -nE "$2p" "$1" | grep -oE "$pattern" | uniq | xargs) || true
 		report+="$1: ${found:-nothing}"$'\n'
 		[[ -n $found && $found == "${first:=$found}" ]] || status=1
 		shift 2
@@ -29,7 +29,3 @@ agree '[0-9]+\.[0-9]+\.[0-9]+' \
 	Documentation/admin/install.md '/^    sudo dkms /' \
 	scripts/nfsrdmalib/__init__.py '/^VERSION =/' \
 	scripts/nfsrdma.8 '/^\.TH/'
-agree '[0-9]+\.[0-9]+' \
-	Makefile '/^KERNELS :=/' \
-	scripts/check-kernel.sh '/^[0-9. |]+\) ;;/' \
-	packaging/dkms.conf '/^BUILD_EXCLUSIVE_KERNEL=/'

@@ -3,7 +3,9 @@
 
 import functools
 import os
+import re
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,10 +15,14 @@ RIG = Path(__file__).resolve().parent
 TOP = RIG.parent.parent
 DIRECTORY = Path(os.environ.get("RPCRDMA_CACHE")
                  or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "rpcrdma"))
+KNOWN_SERIES = re.findall(r"^[\d.]+", (TOP / "scripts/kernel-series").read_text(), re.MULTILINE)
 # Of Debian's kernel. The debug kernel has one series, since it takes 25 CPU-minutes to build.
 SERIES = os.environ.get("KERNEL") or "6.12"
 DEBUG_SERIES = "6.12"
 FLAVOURS = ("stock", "debug")
+
+if SERIES not in KNOWN_SERIES:
+    sys.exit(f"error: KERNEL={SERIES} is none of {', '.join(KNOWN_SERIES)}")
 
 
 def entry(script: str | Path, *arguments: str | Path) -> Path:

@@ -11,16 +11,12 @@
 
 series=${1:?usage: stock-kernel.sh SERIES}
 toolchain=
-case $series in
-6.1) meta=linux-image-amd64 ;;
-6.12) meta=linux-image-6.12-amd64 ;;
-7.3)
-	toolchain=$("$TOP/selftests/rig/toolchain.sh" trixie)
-	use_archive amd64 "$(mirror_sources trixie-backports)"
-	meta=linux-image-amd64
-	;;
-*) die "the rig has Linux 6.1, 6.12 and 7.3, but not $series" ;;
-esac
+read -r _ suite meta < <(awk -v series="$series" '$1 == series' "$TOP/scripts/kernel-series") ||
+	die "scripts/kernel-series does not list Linux $series"
+if [[ $suite != bookworm ]]; then
+	toolchain=$("$TOP/selftests/rig/toolchain.sh" "${suite%-backports}")
+	use_archive amd64 "$(mirror_sources "$suite")"
+fi
 version=$(candidate_version "$meta")
 [[ $version == "$series".* ]] || die "Debian's $meta has moved on from $series to $version"
 dir=$CACHE/stock-$series-$(echo "$version" | fingerprint)
