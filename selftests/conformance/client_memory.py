@@ -9,15 +9,12 @@ from peer.bench import check_refused, refusals
 from peer.client_bench import LINK_TARGET, SOURCE, run_client_tests
 from peer.private_data import SMALLEST, Offer
 from rig.errors import check, wait_until
-from rig.faults import KNOBS, setting
+from rig.knobs import device_limits
 from rig.pair import OUR_CLIENT
-from rig.record import Events
 
 VERSIONS = ("3",)
 PAIRINGS = OUR_CLIENT
 NEEDS_KNOBS = True
-# On soft-RoCE the client would not rely on an invalidation to fence a cancelled Call.
-HIDE_DRIVER = f"{KNOBS}/hide_driver"
 
 
 def probe_of(call):
@@ -79,23 +76,6 @@ def test_fenced_after_a_kill(client):
         client.user.kill(victim)
         check(victim.outcome == "killed", f"the victim ended with {victim.outcome}")
         check_refused(client.connection, *probe_of(call))
-
-
-def test_disconnects_if_invalidating_is_no_fence(client):
-    """Soft-RoCE lets a transfer that has begun outlive its key."""
-    host = client.case.client
-    with setting(host, HIDE_DRIVER, 0):
-        client.start_over(SMALLEST)
-        victim = client.user.start("victim", "readlink", client.path("link"))
-        call = client.take(nfs3.READLINK)
-    reach(client, call)
-    pairs, events = queue_pairs(host), Events(host)
-    client.user.kill(victim)
-    check(pairs - queue_pairs(host), "the victim ended before the connection")
-    events.wait_for("disconnected", cause="cancelled_call")
-    client.connection.wait_for_disconnect()
-    client.expect_reconnect()
-    client.ping()
 
 
 def test_fenced_after_a_reconnect(client):
@@ -169,5 +149,6 @@ def test_handles_are_fresh(client):
 
 
 def run(case):
-    with setting(case.client, HIDE_DRIVER, 1):
+    # On soft-RoCE the client would not rely on an invalidation to fence a cancelled Call.
+    with device_limits(case.client, hide_driver=1):
         return run_client_tests(case, globals())

@@ -2,7 +2,7 @@
 """A message with a wrong version is named at the end that gets it."""
 
 from rig.errors import check
-from rig.faults import KNOBS
+from rig.knobs import KNOBS
 from rig.record import Events, Log, connections
 
 VERSIONS = ("3",)

@@ -2,7 +2,8 @@
 """One remote access error under bonnie++ is named, closes the connection, and hangs nothing."""
 
 from rig.errors import check, wait_until
-from rig.faults import KNOBS, connects, writing
+from rig.faults import connects, writing
+from rig.knobs import KNOBS
 from rig.record import RECORD, Events, Log, nfsrdma
 
 NEEDS_KNOBS = True

@@ -5,7 +5,7 @@ import json
 
 from rig.case import SYSCTLS
 from rig.errors import check
-from rig.faults import KNOBS
+from rig.knobs import KNOBS
 
 VERSIONS = ("3",)
 PAIRINGS = ("ours/ours",)

@@ -3,7 +3,7 @@
 
 from rig import kerberos
 from rig.errors import check
-from rig.faults import KNOBS
+from rig.knobs import KNOBS
 
 VERSIONS = ("3",)
 PAIRINGS = ("ours/ours",)

@@ -10,7 +10,6 @@ from .case import SCRATCH, SYSCTLS, TRANSPORTS, Case
 from .errors import check, wait_until
 from .host import TOOLS, Host, Job
 
-KNOBS = "/sys/module/rpcrdma/parameters"
 NETEM = "dev eth0 root netem limit 100000"
 _ledgers = itertools.count()
 
