@@ -74,7 +74,7 @@ mutants: test-packages
 	@selftests/sim/run mutants
 	@selftests/run dma-mutants
 
-kunit lint: test-packages
+unit kunit lint: test-packages
 	@selftests/run $@
 
 format: test-packages
@@ -91,7 +91,7 @@ help:
 	@echo 'sudo make uninstall    remove them again'
 	@echo 'make demo              copy files over NFS/RDMA between two QEMU guests'
 	@echo 'make shell             the same guests, with a prompt'
-	@echo 'make test              lint, build checks, KUnit and a subset of the scenarios'
+	@echo 'make test              lint, unit tests, build checks, KUnit and a subset of the scenarios'
 	@echo 'make test-full         the same with nearly all scenarios, in more versions and pairings'
 	@echo 'make test KERNEL=6.1   the same on another series of Linux: $(KERNELS)'
 	@echo 'make test-install      install, upgrade the kernel and uninstall in fresh Debian guests'
@@ -105,5 +105,6 @@ help:
 	@echo '                       simulator coverage mutants fuzz stock debug'
 	@echo 'make coverage          the lines of C++ that the simulator reaches'
 	@echo 'make mutants           plant bugs, and see the simulator and the emulated adapter catch them'
+	@echo 'make unit              the tests of nfsrdma and of the test runner, which need no guest'
 	@echo 'make kunit, make lint  those parts alone'
 	@echo 'make format            lay out the C++ as lint wants it'

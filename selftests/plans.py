@@ -1,26 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Which scenarios each make target runs. Neighbouring rows share guests and modules."""
 
-from typing import NamedTuple
-
-from rig.adapter import SOFT_ROCE
 from rig.pair import VERSIONS
-from rig.scenario_runner import scenarios
+from rig.scenario import scenarios
+from rig.selection import Row, choose
 
 OUR_PAIRINGS = ("ours/ours", "ours/stock", "stock/ours")
-
-
-class Row(NamedTuple):
-    kernel: str
-    pairing: str
-    version: str
-    # Scenarios and groups of them.
-    names: str
-    # By default "short" on the debug kernel, and "full" on Debian's.
-    form: str | None = None
-    # One of rig.adapter.DEVICES.
-    device: str = SOFT_ROCE
-
 
 QUICK = [
     Row("stock", "ours/ours", "3", "sweep symlinks deferred capture published_files"),
@@ -45,43 +30,54 @@ QUICK = [
     Row("debug", "ours/ours", "4.2", "delegation restart unload"),
 ]
 
-# "idle" takes 5 minutes, and is left to the soak.
-FEATURES = " ".join(name for name, scenario in scenarios().items()
-                    if scenario.group == "features" and name != "idle")
 AGAINST_STOCK = "kerberos xattrs ipv6 nconnect inline_sizes"
-FULL = [
-    Row("stock", "ours/ours", "3", f"{FEATURES} diagnoses faults", "short"),
-    Row("stock", "ours/ours", "4.1", "tracepoints locks trunking dead_path"),
-    Row("stock", "ours/ours", "3", "dropped_call moved_server"),
-    Row("stock", "ours/ours", "4.2", "kerberos xattrs namespaces shared_tcp", "short"),
-    Row("stock", "stock/ours", "4.2", f"{AGAINST_STOCK} stock_module", "short"),
-    Row("stock", "stock/ours", "3", "posix_acls uneven_inline_sizes"),
-    Row("stock", "ours/stock", "4.2", AGAINST_STOCK, "short"),
-    Row("stock", "ours/stock", "3", "posix_acls dropped_call ganesha"),
-    Row("stock", "ours/stock", "4.0", "ganesha_sweep ganesha_restart"),
-    Row("stock", "ours/stock", "4.1", "ganesha"),
-    Row("stock", "ours/stock", "4.2", "ganesha_sweep ganesha_restart"),
-    *(Row("stock", pairing, version, "scenarios")
-      for pairing in OUR_PAIRINGS for version in VERSIONS),
-    *(Row("stock", pairing, version, "sweep killed restart", "short", device)
-      for device, version in (("iommu", "4.1"), ("bounce", "3")) for pairing in OUR_PAIRINGS),
-    # Not NFSv4.0: the head and tail of its READDIR share a cache line, which counts as an overlap.
-    Row("debug", "ours/ours", "4.2", "sweep large_directory killed restart", device="dma-debug"),
-    Row("debug", "ours/ours", "4.2", "scenarios kerberos xattrs swap iwarp injected_disconnects "
-        "pnfs"),
-    Row("debug", "ours/ours", "3", "scenarios conformance readers device_removal no_memory "
-        "nfs2_readlink"),
-    Row("debug", "ours/stock", "4.1", "sweep delegation iwarp"),
-    Row("debug", "stock/ours", "4.1", "sweep delegation iwarp"),
-]
 
-# For each kernel series: every scenario once in each pairing, taking its NFS versions in turn.
-MATRIX = [
-    Row("stock", pairing, scenario.versions[(turn + shift) % len(scenario.versions)], scenario.name)
-    for shift, pairing in enumerate(OUR_PAIRINGS)
-    for turn, scenario in enumerate(scenarios().values()) if scenario.group == "scenarios"
-] + [Row("stock", "ours/ours", "3", "largest_payload"),
-     Row("stock", "ours/ours", "4.2", "namespaces trunking")]
+
+def _features_but_idle() -> str:
+    """Those that suit the first row below. "idle" takes 5 minutes, and is left to the soak."""
+    chosen = choose([Row("stock", "ours/ours", "3", "features")])
+    return " ".join(one.scenario.name for one in chosen if one.scenario.name != "idle")
+
+
+def full() -> list[Row]:
+    return [
+        Row("stock", "ours/ours", "3", f"{_features_but_idle()} diagnoses faults", "short"),
+        Row("stock", "ours/ours", "4.1", "tracepoints locks trunking dead_path"),
+        Row("stock", "ours/ours", "3", "dropped_call moved_server"),
+        Row("stock", "ours/ours", "4.2", "kerberos xattrs namespaces shared_tcp", "short"),
+        Row("stock", "stock/ours", "4.2", f"{AGAINST_STOCK} stock_module", "short"),
+        Row("stock", "stock/ours", "3", "posix_acls uneven_inline_sizes"),
+        Row("stock", "ours/stock", "4.2", AGAINST_STOCK, "short"),
+        Row("stock", "ours/stock", "3", "posix_acls dropped_call ganesha"),
+        Row("stock", "ours/stock", "4.0", "ganesha_sweep ganesha_restart"),
+        Row("stock", "ours/stock", "4.1", "ganesha"),
+        Row("stock", "ours/stock", "4.2", "ganesha_sweep ganesha_restart"),
+        *(Row("stock", pairing, version, "scenarios")
+          for pairing in OUR_PAIRINGS for version in VERSIONS),
+        *(Row("stock", pairing, version, "sweep killed restart", "short", device)
+          for device, version in (("iommu", "4.1"), ("bounce", "3")) for pairing in OUR_PAIRINGS),
+        # Not NFSv4.0: its READDIR has head and tail in one cache line, which counts as an overlap.
+        Row("debug", "ours/ours", "4.2", "sweep large_directory killed restart",
+            device="dma-debug"),
+        Row("debug", "ours/ours", "4.2", "scenarios kerberos xattrs swap iwarp "
+            "injected_disconnects pnfs"),
+        Row("debug", "ours/ours", "3", "scenarios conformance readers device_removal no_memory "
+            "nfs2_readlink"),
+        Row("debug", "ours/stock", "4.1", "sweep delegation iwarp"),
+        Row("debug", "stock/ours", "4.1", "sweep delegation iwarp"),
+    ]
+
+
+def matrix() -> list[Row]:
+    """For each kernel series: every scenario once in each pairing, with its versions in turn."""
+    return [
+        *(Row("stock", pairing, one.versions[(turn + shift) % len(one.versions)], one.name)
+          for shift, pairing in enumerate(OUR_PAIRINGS)
+          for turn, one in enumerate(scenarios().values()) if one.group == "scenarios"),
+        Row("stock", "ours/ours", "3", "largest_payload"),
+        Row("stock", "ours/ours", "4.2", "namespaces trunking"),
+    ]
+
 
 SOAK_STOCK = [Row("stock", "ours/ours", "3", "faults idle")]
 SOAK_DEBUG = [Row("debug", "ours/ours", "3", "faults", "full")]

@@ -13,7 +13,7 @@ VERSIONS = ("3",)
 
 
 def run(case):
-    tests = {name for file in Path(__file__).parent.glob("[a-z]*.py")
+    tests = {name for file in Path(__file__).parent.glob("*.py")
              for name in tests_in(vars(importlib.import_module(f"conformance.{file.stem}")))}
     named = set(re.findall(r"`([a-z]+_\w+\.\w+)`",
                            (TOP / "Documentation/internals/conformance.md").read_text()))

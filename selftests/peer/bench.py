@@ -84,4 +84,6 @@ def run_subtests(namespace: dict[str, Any], bystander: Bystander,
 
         return ktap.Test(name, run)
 
-    return ktap.run_nested([subtest(*test) for test in tests_in(namespace).items()])
+    tests = tests_in(namespace)
+    check(tests, f"{namespace['__name__']} has no function test_*")
+    return ktap.run_nested([subtest(*test) for test in tests.items()])

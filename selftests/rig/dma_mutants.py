@@ -14,7 +14,8 @@ from .errors import Failure
 from .ktap import Test, diagnostic
 from .mutation import Edit
 from .pair import PAIRINGS
-from .scenario_runner import ScenarioRunner, scenarios
+from .scenario import scenarios
+from .scenario_runner import ScenarioRunner
 
 
 class Mutant(NamedTuple):

@@ -1,87 +1,19 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Finds the scenarios, and gives each the guests and the modules that it needs."""
+"""Gives each scenario the guests and the modules that it needs."""
 
 import contextlib
-import importlib
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
-from typing import NamedTuple
 
 from . import cache
-from .adapter import DEVICES, Adapter
 from .adapter_checks import adapters_checked
 from .case import Case, Setting
 from .errors import Skip
 from .guest import Guest, Machine
 from .kernel_log import check_no_warning, post_mortem_on_failure
 from .ktap import Tally
-from .pair import PAIRINGS, VERSIONS, Pair, Pairing, guest_pair, guests_in
-
-# Directories of selftests/.
-GROUPS = ("scenarios", "faults", "features", "diagnoses", "conformance", "ganesha")
-# The other groups name the guests' interfaces, devices and addresses, and change them.
-PORTABLE_GROUP = "scenarios"
-
-
-class Scenario(NamedTuple):
-    """A file with run(case). It may set the other fields, in capitals."""
-    name: str
-    group: str
-    run: Callable[[Case], Tally | None]
-    versions: tuple[str, ...]
-    kernels: tuple[str, ...]
-    pairings: tuple[str, ...]
-    # The module is built with selftests/knobs.
-    needs_knobs: bool
-    machine: Machine
-    # By default the same.
-    server_machine: Machine
-    # The adapter may refuse a key that its owner has withdrawn, as when a Call is cancelled.
-    expects_dead_keys: bool
-    # It leaves the guests unfit for another.
-    spends_guests: bool
-    # Others who use the hosts could notice it. True unless it says otherwise.
-    disruptive: bool
-    # Why it can run only under QEMU, if so.
-    needs_guests: str
-
-    def applies_to(self, setting: Setting) -> bool:
-        return (setting.version in self.versions and setting.flavour in self.kernels
-                and str(setting.pairing) in self.pairings)
-
-    def machines(self, setting: Setting) -> list[Machine]:
-        """The client's and the server's. An adapter of the scenario's own choice stays."""
-        return [machine._replace(adapter=machine.adapter or _adapter(setting, module))
-                for machine, module in zip((self.machine, self.server_machine), setting.pairing)]
-
-
-def _adapter(setting: Setting, module: str) -> Adapter | None:
-    adapter = DEVICES[setting.device]
-    # Stock cannot be a peer with bounce buffers: 6.12's server uses a Read's data before it
-    # unmaps them, and without gap support the client cannot register an unaligned buffer.
-    if adapter and adapter.bounce_mib and module == "stock" and "ours" in setting.pairing:
-        return Adapter()
-    return adapter
-
-
-def _import_scenario(group: str, name: str) -> Scenario:
-    module = importlib.import_module(f"{group}.{name}")
-    needs_guests = "" if group == PORTABLE_GROUP else "it assumes their soft-RoCE and their network"
-    machine = getattr(module, "MACHINE", Machine())
-    return Scenario(name, group, module.run, getattr(module, "VERSIONS", VERSIONS),
-                    getattr(module, "KERNELS", cache.FLAVOURS),
-                    getattr(module, "PAIRINGS", tuple(PAIRINGS)),
-                    getattr(module, "NEEDS_KNOBS", False),
-                    machine, getattr(module, "SERVER_MACHINE", machine),
-                    getattr(module, "EXPECTS_DEAD_KEYS", False),
-                    getattr(module, "SPENDS_GUESTS", False), getattr(module, "DISRUPTIVE", True),
-                    getattr(module, "NEEDS_GUESTS", needs_guests))
-
-
-def scenarios() -> dict[str, Scenario]:
-    return {file.stem: _import_scenario(group, file.stem) for group in GROUPS
-            for file in sorted((cache.TOP / "selftests" / group).glob("[a-z]*.py"))}
+from .pair import Pair, Pairing, guest_pair, guests_in
+from .scenario import Scenario
 
 
 class ScenarioRunner:
