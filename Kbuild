@@ -13,7 +13,7 @@ include $(src)/kunit/Kbuild.include
 endif
 
 ifeq ($(RPCRDMA_METER),1)
-obj-m += selftests/meter/rpcrdma_meter.o selftests/meter/rpcrdma_sampler.o
+obj-m += selftests/perf/meter/rpcrdma_meter.o selftests/perf/meter/rpcrdma_sampler.o
 endif
 
 ccflags-y := -I$(src)/include -I$(obj)/generated
@@ -36,7 +36,7 @@ $(obj)/generated/vendor.symvers: FORCE
 endif
 
 ifeq ($(RPCRDMA_KNOBS),1)
-rpcrdma-y += selftests/knobs/knobs.o
+rpcrdma-y += selftests/guest/knobs/knobs.o
 ldflags-y += --wrap=shim_cm_device_limits --wrap=shim_qp_post_send \
 	--wrap=shim_request_describe
 endif

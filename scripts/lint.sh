@@ -55,7 +55,7 @@ clang_tidy() {
 	local build
 	scratch=$(mktemp -d)
 	trap 'rm -r "$scratch"' EXIT
-	build=$(selftests/rig/build-module.sh "$(selftests/rig/stock-kernel.sh "$series")" "$scratch")
+	build=$(selftests/provision/build-module.sh "$(selftests/provision/stock-kernel.sh "$series")" "$scratch")
 	cp -r "$build/generated" "$scratch/"
 	stamps=$CACHE/tidy-$(git ls-files --cached --others --exclude-standard -- '*.h' '*.hpp' \
 		'*.clang-tidy' '*compile_flags.txt' scripts/lint.sh shim/compat/layout.c | xargs cat | fingerprint)
@@ -68,7 +68,7 @@ clang_tidy() {
 
 checkpatch() {
 	local kernel
-	kernel=$(selftests/rig/debug-kernel.sh "$series")
+	kernel=$(selftests/provision/debug-kernel.sh "$series")
 	# Its check of licence names would need the kernel's git repository; spdx() does that job.
 	sources '\.[ch]$' | GIT_DIR=none xargs -r -P "$jobs" -n 8 "$kernel/build/scripts/checkpatch.pl" \
 		--root="$kernel/build" --quiet --terse --show-types --no-summary --file
@@ -78,7 +78,7 @@ types() {
 	local mypy=(/usr/bin/python3 -m mypy --cache-dir="$CACHE/mypy")
 	python | xargs -r "${mypy[@]}"
 	# What runs on users' hosts.
-	"${mypy[@]}" --python-version 3.9 scripts/nfsrdma scripts/nfsrdmalib selftests/workloads/*.py
+	"${mypy[@]}" --python-version 3.9 scripts/nfsrdma scripts/nfsrdmalib selftests/guest/workloads/*.py
 }
 
 packages() {

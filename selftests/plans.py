@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Which scenarios each make target runs. Neighbouring rows share guests and modules."""
 
-from rig.pair import VERSIONS
-from rig.scenario import scenarios
-from rig.selection import Row, choose
+from guest.pair import VERSIONS
+from runner.scenario import scenarios
+from runner.selection import Row, choose
 
 OUR_PAIRINGS = ("ours/ours", "ours/stock", "stock/ours")
 
@@ -52,16 +52,15 @@ def full() -> list[Row]:
         Row("stock", "ours/stock", "4.0", "ganesha_sweep ganesha_restart"),
         Row("stock", "ours/stock", "4.1", "ganesha"),
         Row("stock", "ours/stock", "4.2", "ganesha_sweep ganesha_restart"),
-        *(Row("stock", pairing, version, "scenarios")
+        *(Row("stock", pairing, version, "io")
           for pairing in OUR_PAIRINGS for version in VERSIONS),
         *(Row("stock", pairing, version, "sweep killed restart", "short", device)
           for device, version in (("iommu", "4.1"), ("bounce", "3")) for pairing in OUR_PAIRINGS),
         # Not NFSv4.0: its READDIR has head and tail in one cache line, which counts as an overlap.
         Row("debug", "ours/ours", "4.2", "sweep large_directory killed restart",
             device="dma-debug"),
-        Row("debug", "ours/ours", "4.2", "scenarios kerberos xattrs swap iwarp "
-            "injected_disconnects pnfs"),
-        Row("debug", "ours/ours", "3", "scenarios conformance readers device_removal no_memory "
+        Row("debug", "ours/ours", "4.2", "io kerberos xattrs swap iwarp injected_disconnects pnfs"),
+        Row("debug", "ours/ours", "3", "io conformance readers device_removal no_memory "
             "nfs2_readlink"),
         Row("debug", "ours/stock", "4.1", "sweep delegation iwarp"),
         Row("debug", "stock/ours", "4.1", "sweep delegation iwarp"),
@@ -73,7 +72,7 @@ def matrix() -> list[Row]:
     return [
         *(Row("stock", pairing, one.versions[(turn + shift) % len(one.versions)], one.name)
           for shift, pairing in enumerate(OUR_PAIRINGS)
-          for turn, one in enumerate(scenarios().values()) if one.group == "scenarios"),
+          for turn, one in enumerate(scenarios().values()) if one.group == "io"),
         Row("stock", "ours/ours", "3", "largest_payload"),
         Row("stock", "ours/ours", "4.2", "namespaces trunking"),
     ]

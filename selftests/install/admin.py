@@ -8,12 +8,12 @@ import shlex
 from collections.abc import Iterator
 from pathlib import Path
 
-from rig import cache, mountstats
-from rig.errors import check
-from rig.host import Host
-from rig.kernel_log import check_no_warning
-from rig.ktap import diagnostic
-from rig.pair import Pair, loaded_module
+from guest.pair import Pair, loaded_module
+from lib import cache, mountstats
+from lib.errors import check
+from lib.host import Host
+from lib.kernel_log import check_no_warning
+from lib.ktap import diagnostic
 
 from .debian_guest import DebianGuest
 

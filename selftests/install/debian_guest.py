@@ -5,9 +5,9 @@ import os
 import shutil
 from pathlib import Path
 
-from rig import cache
-from rig.errors import check, wait_until
-from rig.guest import BOOT_TIMEOUT, Guest, Machine
+from guest.qemu import BOOT_TIMEOUT, Guest, Machine
+from lib import cache
+from lib.errors import check, wait_until
 
 # norandmaps: an emulating QEMU translates a program anew at each address that it is loaded at.
 GRUB_CFG = """

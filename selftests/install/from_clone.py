@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """With make install, and through kernels that are unsupported or whose build fails."""
 
-from rig.errors import check
+from lib.errors import check
 
 from .admin import TIMEOUT, Admin, check_says, version
 

@@ -3,8 +3,8 @@
 
 import subprocess
 
-from rig import cache
-from rig.errors import check
+from lib import cache
+from lib.errors import check
 
 from .admin import Admin, check_says, version
 

@@ -6,8 +6,8 @@
 
 # shellcheck source=scripts/lib.sh
 . "$(dirname "$0")/../../scripts/lib.sh"
-# shellcheck source=selftests/rig/archives.sh
-. "$TOP/selftests/rig/archives.sh"
+# shellcheck source=selftests/provision/archives.sh
+. "$TOP/selftests/provision/archives.sh"
 
 installed=systemd-sysv,udev,zstd,linux-image-amd64,linux-headers-amd64,nfs-kernel-server,iproute2
 installed+=,openssh-server,sudo,git,procps,man-db,bash-completion,librdmacm1,ibverbs-providers

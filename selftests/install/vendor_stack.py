@@ -5,13 +5,13 @@ import re
 import subprocess
 from pathlib import Path
 
-from rig import cache
-from rig.errors import check
-from rig.guest import Guest, Machine
-from rig.host import TOOLS
-from rig.kernel_log import post_mortem_on_failure
-from rig.pair import booted
-from rig.record import doctor_finds, nfsrdma
+from guest.pair import booted
+from guest.qemu import Guest, Machine
+from lib import cache
+from lib.errors import check
+from lib.host import TOOLS
+from lib.kernel_log import post_mortem_on_failure
+from lib.record import doctor_finds, nfsrdma
 
 SYMBOL = "rdma_accept"
 # Together these leave a mark in a module that is built with them.

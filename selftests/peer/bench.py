@@ -7,10 +7,10 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from rig import ktap
-from rig.case import Case
-from rig.errors import Failure, check
-from rig.host import TOOLS, Host
+from lib import ktap
+from lib.errors import Failure, check
+from lib.host import TOOLS, Host
+from system.support.case import Case
 
 from .dialogue import Dialogue
 from .header import Segment

@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from rig import mountstats
-from rig.case import GUEST_SCRATCH, Case
-from rig.errors import Skip, check
-from rig.ktap import Tally
+from lib import mountstats
+from lib.errors import Skip, check
+from lib.ktap import Tally
+from system.support.case import GUEST_SCRATCH, Case
 
 from . import nfs3
 from .bench import ordinary_mount, run_subtests

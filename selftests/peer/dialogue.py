@@ -7,8 +7,8 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 
-from rig.errors import Failure, check
-from rig.host import Host
+from lib.errors import Failure, check
+from lib.host import Host
 
 TIMEOUT = 60
 # One for all dialogues, so that the script can wait for whichever speaks first.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from rig.errors import check
+from lib.errors import check
 
 from .xdr import Reader, hyper, words
 

@@ -4,7 +4,7 @@
 import re
 from dataclasses import dataclass
 
-from rig.host import Host
+from lib.host import Host
 
 # What an idle guest with an ssh session and an ordinary mount adds to pages, at most.
 NOISE = 2 << 20

@@ -3,7 +3,7 @@
 
 from typing import NamedTuple
 
-from rig.errors import check
+from lib.errors import check
 
 MAGIC = bytes.fromhex("f6ab0e18")
 

@@ -3,7 +3,7 @@
 
 from collections import deque
 
-from rig.host import TOOLS, Host
+from lib.host import TOOLS, Host
 
 from . import rpc
 from .dialogue import Dialogue

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rig.errors import Failure, check
+from lib.errors import Failure, check
 
 from . import header as wire
 from . import nfs3, private_data, rpc

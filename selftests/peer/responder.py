@@ -5,7 +5,7 @@ import contextlib
 from collections import deque
 from typing import NamedTuple
 
-from rig.errors import check
+from lib.errors import check
 
 from . import header as wire
 from . import nfs3, private_data, rpc

@@ -7,10 +7,10 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from rig.case import Case
-from rig.errors import Skip
-from rig.ktap import Tally
-from rig.pair import RDMA_PORT
+from guest.pair import RDMA_PORT
+from lib.errors import Skip
+from lib.ktap import Tally
+from system.support.case import Case
 
 from . import nfs3, nfs4
 from .bench import Bystander, check_file, ordinary_mount, run_subtests

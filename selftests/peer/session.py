@@ -3,7 +3,7 @@
 
 import os
 
-from rig.errors import check
+from lib.errors import check
 
 from . import nfs4, rpc
 from .requester import Requester

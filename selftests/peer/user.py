@@ -4,7 +4,7 @@
 import itertools
 from dataclasses import dataclass
 
-from rig.host import TOOLS, Host
+from lib.host import TOOLS, Host
 
 from .dialogue import Dialogue
 
@@ -29,7 +29,7 @@ class User:
         task.result, task.outcome = bytes.fromhex(result), outcome
 
     def start(self, *words: str | int | bytes) -> Task:
-        """The words are a function of workloads/file_calls.py and its arguments."""
+        """The words are a function of guest/workloads/file_calls.py and its arguments."""
         task = Task(next(self._numbers))
         self.running[task.number] = task
         self.dialogue.say(task.number,

@@ -8,8 +8,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from rig.errors import Failure, check
-from rig.host import TOOLS, Host
+from lib.errors import Failure, check
+from lib.host import TOOLS, Host
 
 from .dialogue import Dialogue
 from .header import Header, Segment

@@ -3,7 +3,7 @@
 
 import struct
 
-from rig.errors import check
+from lib.errors import check
 
 
 def words(*values: int) -> bytes:

@@ -13,8 +13,8 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from rig.errors import run_command
-from rig.mutation import Edit
+from lib.errors import run_command
+from lib.mutation import Edit
 
 
 class Mutant(NamedTuple):

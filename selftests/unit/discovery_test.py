@@ -3,9 +3,10 @@
 
 from collections import Counter
 from types import ModuleType
+from unittest.mock import Mock
 
 from peer.bench import run_subtests
-from rig.scenario import files_by_name, scenario_in
+from runner.scenario import files_by_name, scenario_in
 
 from .expect import check_equal, refused
 
@@ -23,7 +24,7 @@ def load(scratch, text):
 
 def make_files(scratch, *paths):
     for path in paths:
-        (scratch / path).parent.mkdir(exist_ok=True)
+        (scratch / path).parent.mkdir(parents=True, exist_ok=True)
         (scratch / path).touch()
 
 
@@ -76,7 +77,7 @@ def test_subtests_whose_results_are_dropped(scratch):
 
 def test_no_subtest_to_run(scratch):
     with refused("sample", "test_*"):
-        run_subtests({"__name__": "sample"}, None, None)
+        run_subtests({"__name__": "sample"}, Mock(), Mock())
 
 
 def test_every_file_is_a_scenario(scratch):
@@ -94,6 +95,15 @@ def test_scenario_named_as_a_group(scratch):
     make_files(scratch, "one/two.py", "two/b.py")
     with refused("one/two.py", "group"):
         files_by_name(scratch, ("one", "two"))
+
+
+def test_scenario_outside_the_groups(scratch):
+    make_files(scratch, "one/a.py", "support/b.py")
+    for path in ("loose.py", "three/c.py", "one/deeper/d.py"):
+        make_files(scratch, path)
+        with refused(path, "none of the groups"):
+            files_by_name(scratch, ("one",))
+        (scratch / path).unlink()
 
 
 def test_group_without_scenarios(scratch):

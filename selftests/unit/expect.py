@@ -5,8 +5,8 @@ import contextlib
 import subprocess
 from collections.abc import Iterator
 
-from rig import cache
-from rig.errors import Failure, check
+from lib import cache
+from lib.errors import Failure, check
 
 
 def check_equal(found: object, wanted: object) -> None:

@@ -4,7 +4,7 @@
 import re
 import subprocess
 
-from rig import cache
+from lib import cache
 
 from .expect import check_contains, check_equal
 

@@ -4,9 +4,10 @@
 import re
 
 import plans
-from rig import cache, programs
-from rig.scenario import scenarios
-from rig.selection import Row, choose, planned
+from lib import cache
+from runner import programs
+from runner.scenario import scenarios
+from runner.selection import Row, choose, planned
 
 from .expect import check_command_refuses, check_equal, refused
 

@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What nfs-utils and the kernel's own files show and accept is as with the in-tree module."""
+
+import re
+
+from lib.errors import check
+from system.support.case import SYSCTLS, TRANSPORTS
+
+VERSIONS = ("3",)
+
+
+def check_has(host, command, *patterns):
+    output = host.run(command)
+    for pattern in patterns:
+        check(re.search(pattern, output, re.MULTILINE), f"no '{pattern}' from {command}:\n{output}")
+
+
+def check_tools(case):
+    point, transport = case.pair.mount_point, case.stats().transport
+    check_has(case.client, f"mountstats --xprt {point}", "Transport protocol: rdma",
+              rf"RPC requests: {transport['rpcsends']}$")
+    check_has(case.client, f"mountstats --raw {point}", r"xprt:\trdma( \d+){27}$")
+    check_has(case.client, f"mountstats iostat 1 2 {point}", "rpc bklog")
+    check_has(case.client, f"nfsiostat 1 2 {point}", f"mounted on {point}", "^write:")
+
+
+def check_files(case):
+    address = re.escape(case.server.address)
+    check_has(case.client, "cat /proc/mounts", f"proto=rdma,port=20049,.*addr={address}")
+    check_has(case.client, f"cd {TRANSPORTS}; cat dstaddr srcaddr xprt_info xprt_state",
+              f"^{address}$", "<not a socket>", "^src_port=0$", "^dst_port=20049$",
+              "^max_num_slots=128$", r"^cong_win=(16384|32768)$", "CONNECTED")
+    check_has(case.client, "cat /sys/kernel/debug/sunrpc/rpc_xprt/*/info",
+              "^netid: rdma$", f"^addr:  {address}$", "^port:  20049$")
+    check_has(case.server, f"cat {SYSCTLS}/transports", "^rdma (1048576|4194304)$")
+    check_has(case.server, "dmesg", "Registered rdma transport", "Registered rdma backchannel")
+    check("20049" not in case.server.run("rpcinfo -p"), "the listener is registered with rpcbind")
+
+
+def run(case):
+    case.pair.stop_nfsd()
+    # Debian's /etc/services lacks nfsrdma, which is the default of rdma-port.
+    case.server.run(r"""
+        mkdir -p /etc/nfs.conf.d; printf '[nfsd]\nrdma=y\nrdma-port=20049\n' \
+            >/etc/nfs.conf.d/rdma.conf
+        rpc.nfsd 4; rm /etc/nfs.conf.d/rdma.conf""")
+    listeners = case.server.run("cat /proc/fs/nfsd/portlist").splitlines()
+    check(listeners.count("rdma 20049") == 2, f"wanted IPv4 and IPv6 listeners: {listeners}")
+    with case.mounted():
+        case.check_round_trip("shown")
+        check_tools(case)
+        check_files(case)
+
+    # With port 0 the client asks rpcbind, which knows only nfsd's TCP port.
+    case.server.run("echo rdma 2049 >/proc/fs/nfsd/portlist")
+    with case.mounted("port=0"):
+        case.check_round_trip("bound", 1)
+        check_has(case.client, f"cat {TRANSPORTS}/xprt_info", "^dst_port=2049$")
+    case.pair.stop_nfsd()
+    case.pair.start_nfsd()
