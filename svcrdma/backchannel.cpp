@@ -1,15 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "backchannel.hpp"
-
 #include "transport.hpp"
 
 namespace rpcrdma::server {
+namespace {
 
-CallbackSender::CallbackSender(Transport &transport) : transport_(share(transport))
-{
-}
+// The rpc_xprt through which nfsd reaches a backchannel.
+struct CallbackSender : rpcrdma_sender {
+	explicit CallbackSender(Transport &owner) : transport(share(owner)) {}
 
-Result<rpc_xprt *> CallbackSender::create(Transport &transport, xprt_create *arguments)
+	Ref<Transport> transport;
+	RpcTransport xprt;
+};
+
+Result<rpc_xprt *> create_sender(Transport &transport, xprt_create *arguments)
 {
 	Owned<CallbackSender> sender = TRY(make<CallbackSender>(transport));
 	const RpcTransport::Settings settings = {
@@ -19,42 +22,12 @@ Result<rpc_xprt *> CallbackSender::create(Transport &transport, xprt_create *arg
 		.idle_timeout_ms = 0, // never
 	};
 
-	TRY(sender->xprt_.create_sender(arguments, settings, &*sender));
-	transport.backchannel().set_sender(sender->xprt_);
-	return sender.leak()->xprt_.raw();
+	TRY(sender->xprt.create_sender(arguments, settings, &*sender));
+	transport.backchannel().set_sender(sender->xprt);
+	return sender.leak()->xprt.raw();
 }
 
-void CallbackSender::destroy()
-{
-	const RpcTransport xprt = xprt_;
-
-	unmake(this);
-	xprt.free();
-}
-
-Result<> CallbackSender::allocate_buffers(RpcRequest request, size_t call_size, size_t reply_size)
-{
-	Array<u8> buffer;
-
-	TRY(buffer.allocate_contiguous(u32(call_size + reply_size), SHIM_PATIENT));
-	u8 *memory = buffer.leak();
-	request.set_buffers(memory, memory + call_size);
-	return Done{};
-}
-
-void CallbackSender::free_buffers(RpcRequest request)
-{
-	Array<u8>::free_leaked(request.buffer());
-}
-
-Result<> CallbackSender::send(RpcRequest request)
-{
-	const Result<> sent = transport_->backchannel().send(request);
-
-	if (!sent && sent.error() == Errno::not_connected)
-		xprt_.force_disconnect();
-	return sent;
-}
+} // namespace
 
 void Backchannel::set_sender(RpcTransport xprt)
 {
@@ -115,3 +88,46 @@ void Backchannel::on_reply(const Header &header)
 }
 
 } // namespace rpcrdma::server
+
+using namespace rpcrdma;
+using namespace rpcrdma::server;
+
+int rpcrdma_sender_create(rpcrdma_server *server, xprt_create *arguments, rpc_xprt **xprt)
+{
+	return to_errno(create_sender(Transport::of(server), arguments), *xprt);
+}
+
+void rpcrdma_sender_destroy(rpcrdma_sender *handle)
+{
+	auto *sender = static_cast<CallbackSender *>(handle);
+	const RpcTransport xprt = sender->xprt;
+
+	unmake(sender);
+	xprt.free();
+}
+
+int rpcrdma_sender_allocate(rpc_rqst *request, size_t call_size, size_t reply_size)
+{
+	Array<u8> buffer;
+	const Result<> allocated =
+		buffer.allocate_contiguous(u32(call_size + reply_size), SHIM_PATIENT);
+
+	if (u8 *memory = buffer.leak())
+		RpcRequest(request).set_buffers(memory, memory + call_size);
+	return to_errno(allocated);
+}
+
+void rpcrdma_sender_free_buffers(rpc_rqst *request)
+{
+	Array<u8>::free_leaked(RpcRequest(request).buffer());
+}
+
+int rpcrdma_sender_send(rpcrdma_sender *handle, rpc_rqst *request)
+{
+	const CallbackSender &sender = *static_cast<CallbackSender *>(handle);
+	const Result<> sent = sender.transport->backchannel().send(RpcRequest(request));
+
+	if (!sent && sent.error() == Errno::not_connected)
+		sender.xprt.force_disconnect();
+	return to_errno(sent);
+}

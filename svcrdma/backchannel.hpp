@@ -8,8 +8,6 @@
 
 namespace rpcrdma::server {
 
-class Transport;
-
 class Backchannel {
 public:
 	// One Call is outstanding at a time, which every grant allows.
@@ -34,24 +32,6 @@ private:
 
 	Connection &connection_;
 	Locked<Sender> sender_;
-};
-
-// The rpc_xprt through which nfsd reaches the backchannel.
-class CallbackSender : public rpcrdma_sender {
-public:
-	explicit CallbackSender(Transport &transport);
-
-	// sunrpc owns it from here until destroy().
-	static Result<rpc_xprt *> create(Transport &transport, xprt_create *arguments);
-	void destroy();
-
-	static Result<> allocate_buffers(RpcRequest request, size_t call_size, size_t reply_size);
-	static void free_buffers(RpcRequest request);
-	Result<> send(RpcRequest request);
-
-private:
-	Ref<Transport> transport_;
-	RpcTransport xprt_;
 };
 
 } // namespace rpcrdma::server

@@ -2,7 +2,6 @@
 #include "backlog.hpp"
 
 namespace rpcrdma::server {
-namespace {
 
 // Leaves room for a listener of the other address family, and for TCP.
 constexpr u32 max_trials = 24;
@@ -10,8 +9,6 @@ constexpr u32 max_trials = 24;
 constexpr u32 max_overdue = 24;
 // A client that takes longer to send a real Call must not hold up the others.
 constexpr Duration trial_period = seconds(2);
-
-} // namespace
 
 bool Backlog::Lines::has_room_for_a_trial() const
 {

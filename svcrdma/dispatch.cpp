@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "dispatch.hpp"
+#include "transport.hpp"
 
 namespace rpcrdma::server {
 
@@ -99,3 +99,11 @@ void Dispatcher::add_usage(RpcUsage &usage) const
 }
 
 } // namespace rpcrdma::server
+
+using namespace rpcrdma;
+using namespace rpcrdma::server;
+
+u32 rpcrdma_server_receive(rpcrdma_server *server, svc_rqst *thread)
+{
+	return Transport::of(server).dispatcher().receive(SvcThread(thread));
+}

@@ -2,7 +2,7 @@
 // Calls that nfsd gives back without a Reply. It drops a resend whose original it still works on,
 // and some Calls when too many wait for rpc.mountd, and counts on the client to send them again. An
 // RDMA client does that only on a new connection, so we offer the Call again in its place.
-#include "dispatch.hpp"
+#include "transport.hpp"
 
 namespace rpcrdma::server {
 namespace {
@@ -69,3 +69,10 @@ void Dispatcher::offer_dropped_calls()
 }
 
 } // namespace rpcrdma::server
+
+using namespace rpcrdma::server;
+
+void rpcrdma_server_drop(rpcrdma_server *server, rpcrdma_request *context)
+{
+	Transport::of(server).dispatcher().on_dropped(*static_cast<Request *>(context));
+}

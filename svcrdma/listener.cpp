@@ -4,11 +4,8 @@
 #include <rpcrdma/kernel/settings.hpp>
 
 namespace rpcrdma::server {
-namespace {
 
 constexpr Duration relisten_interval = milliseconds(500);
-
-} // namespace
 
 Listener::Listener(net *network, const Address &address, u32 max_message)
 	: network_(network), address_(address), max_message_(max_message)
@@ -125,3 +122,31 @@ svc_xprt *Listener::accept()
 }
 
 } // namespace rpcrdma::server
+
+using namespace rpcrdma::server;
+
+int rpcrdma_listener_create(svc_serv *service, net *net, const shim_address *address,
+			    svc_xprt **xprt)
+{
+	return to_errno(Listener::create(service, net, *address), *xprt);
+}
+
+int rpcrdma_listener_event(rpcrdma_listener *listener, rdma_cm_id *id, const shim_cm_event *event)
+{
+	return to_errno(static_cast<Listener *>(listener)->on_cm_event(id, *event));
+}
+
+svc_xprt *rpcrdma_listener_accept(rpcrdma_listener *listener)
+{
+	return static_cast<Listener *>(listener)->accept();
+}
+
+void rpcrdma_listener_detach(rpcrdma_listener *listener)
+{
+	static_cast<Listener *>(listener)->detach();
+}
+
+void rpcrdma_listener_free(rpcrdma_listener *listener)
+{
+	static_cast<Listener *>(listener)->free();
+}

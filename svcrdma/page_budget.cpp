@@ -2,6 +2,7 @@
 #include "page_budget.hpp"
 
 #include <rpcrdma/kernel/check.hpp>
+#include <rpcrdma/shim/svc.h>
 
 namespace rpcrdma::server {
 namespace {
@@ -96,3 +97,13 @@ void PageBudget::Account::close()
 }
 
 } // namespace rpcrdma::server
+
+int rpcrdma_servers_init()
+{
+	return to_errno(rpcrdma::server::PageBudget::create());
+}
+
+void rpcrdma_servers_exit()
+{
+	rpcrdma::server::PageBudget::destroy();
+}

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "receive.hpp"
-
+// The first stop of each message: its header is decoded and checked, and a Call gets in line.
 #include <rpcrdma/kernel/settings.hpp>
+
+#include "transport.hpp"
 
 namespace rpcrdma::server {
 namespace {
@@ -14,7 +15,7 @@ bool overruns_gss_token(const Header &call)
 
 } // namespace
 
-void Receiver::on_receive(Channel &channel, Receive &receive)
+void Transport::on_receive(Channel &channel, Receive &receive)
 {
 	Request &request = static_cast<Request &>(receive);
 	const Result<Header, Rejection> header = decode_header(request.message());
@@ -45,7 +46,7 @@ void Receiver::on_receive(Channel &channel, Receive &receive)
 	admission_.enqueue(request);
 }
 
-void Receiver::on_batch_end(Channel &channel)
+void Transport::on_batch_end(Channel &channel)
 {
 	if (responder_.has_postponed_replies()) [[unlikely]]
 		responder_.start_postponed();

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "reply.hpp"
-
 #include <initializer_list>
 #include <rpcrdma/proto/eligibility.hpp>
+
+#include "transport.hpp"
 
 namespace rpcrdma::server {
 namespace {
@@ -179,3 +179,21 @@ void Responder::on_drained()
 }
 
 } // namespace rpcrdma::server
+
+using namespace rpcrdma;
+using namespace rpcrdma::server;
+
+void rpcrdma_server_payload(rpcrdma_request *context, u32 offset, u32 length)
+{
+	if (context)
+		static_cast<Request *>(context)->note_item({offset, length});
+}
+
+int rpcrdma_server_reply(rpcrdma_server *server, rpcrdma_request *context, const shim_xdr *reply,
+			 bool wrapped)
+{
+	if (!context)
+		return int(Errno::not_connected);
+	return to_errno(Transport::of(server).reply(*static_cast<Request *>(context),
+						    XdrBuffer(*reply), wrapped));
+}

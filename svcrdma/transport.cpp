@@ -138,3 +138,15 @@ void Transport::put()
 }
 
 } // namespace rpcrdma::server
+
+using namespace rpcrdma::server;
+
+void rpcrdma_server_detach(rpcrdma_server *server)
+{
+	Transport::of(server).detach();
+}
+
+void rpcrdma_server_free(rpcrdma_server *server)
+{
+	Transport::of(server).put();
+}

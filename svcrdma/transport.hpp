@@ -2,19 +2,23 @@
 // One accepted connection and its svc_xprt. A Call passes through its parts in their order here.
 #pragma once
 
+#include "backchannel.hpp"
 #include "backlog.hpp"
-#include "receive.hpp"
+#include "dispatch.hpp"
+#include "reply.hpp"
 
 namespace rpcrdma::server {
 
 // nfsd, the connection's teardown and a callback sender each hold a reference. None of them
 // waits for another to let go.
-class Transport final : public rpcrdma_server, ConnectionOwner {
+class Transport final : public rpcrdma_server, MessageSink, ConnectionOwner {
 public:
 	Transport(Ref<Backlog> backlog, u32 max_message)
 		: backlog_(std::move(backlog)), max_message_(max_message)
 	{
 	}
+
+	static Transport &of(rpcrdma_server *server) { return *static_cast<Transport *>(server); }
 
 	// Starts to accept. From here on the id is ours, unless this fails.
 	static Result<> accept(const SvcTransport &listener, Backlog &backlog, net *network,
@@ -39,6 +43,9 @@ public:
 	}
 
 private:
+	void on_receive(Channel &channel, Receive &receive) override;
+	void on_batch_end(Channel &channel) override;
+
 	RpcUsage usage(const ChannelUsage &channel) const override;
 	SetupResult<> prepare(Channel &channel) override;
 	void on_established(const Agreement &) override { backlog_->on_handshake_end(place_); }
@@ -57,8 +64,7 @@ private:
 	const u32 max_message_;
 	SvcTransport xprt_;
 
-	Receiver receiver_{connection_, admission_, dispatcher_, responder_, backchannel_};
-	Connection connection_{*this, receiver_};
+	Connection connection_{*this, *this};
 	Admission admission_{connection_, dispatcher_, responder_};
 	Dispatcher dispatcher_{connection_, xprt_, admission_};
 	Responder responder_{connection_, admission_};

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "backchannel.hpp"
+#include "transport.hpp"
 
 namespace rpcrdma::client {
 
@@ -127,3 +127,30 @@ void Backchannel::free_callback(rpc_rqst *request)
 }
 
 } // namespace rpcrdma::client
+
+using rpcrdma::client::Transport;
+
+void rpcrdma_client_callback_enable(rpcrdma_client *client, u32 users)
+{
+	Transport::of(client).path.backchannel().enable(users);
+}
+
+void rpcrdma_client_callback_disable(rpcrdma_client *client, u32 users)
+{
+	Transport::of(client).path.backchannel().disable(users);
+}
+
+void rpcrdma_client_callback_free(rpcrdma_client *client, rpc_rqst *request)
+{
+	Transport::of(client).path.backchannel().free_callback(request);
+}
+
+u32 rpcrdma_client_callback_payload(rpcrdma_client *client)
+{
+	return Transport::of(client).path.backchannel().max_payload();
+}
+
+u32 rpcrdma_client_callback_slots()
+{
+	return rpcrdma::client::Backchannel::credits;
+}

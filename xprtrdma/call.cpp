@@ -8,25 +8,14 @@ namespace {
 
 // The device and the CPU must not share a cache line, on any architecture.
 constexpr u32 part_alignment = 256;
-// Enough for a WRITE or COMMIT of any NFS version and flavour, so writeback never has to grow it.
-constexpr u32 usual_size = 8 * KiB;
 constexpr u32 max_part_size = 1 * MiB;
+constexpr u32 reserved_calls = 4;
 
 struct Prefix {
 	Call *call;
 };
 
 } // namespace
-
-Result<> Call::init(const Config &, shim_effort effort)
-{
-	return allocate(usual_size, effort);
-}
-
-u32 Call::extra_memory(const Config &)
-{
-	return usual_size;
-}
 
 Result<> Call::allocate(u32 size, shim_effort effort)
 {
@@ -59,6 +48,56 @@ Result<u32> Call::attach(RpcRequest owner, size_t call_size, size_t reply_size)
 	request = owner;
 	request.set_buffers(&buffer_.span()[part_alignment], &buffer_.span()[reply_offset]);
 	return grows ? size : 0;
+}
+
+// Beside one Call for each slot, there can be an abandoned one for each credit.
+Result<> CallPool::open(u32 slots)
+{
+	TRY(with_reply_pages_.open({}, 0, 2 * slots));
+	return usual_.open({}, reserved_calls, 2 * slots);
+}
+
+Result<> CallPool::allocate(RpcRequest request, const RpcNeeds &needs)
+{
+	const RpcProcedure procedure = {needs.program, needs.version, needs.procedure_index};
+	Pooled<Call> call = TRY(reply_needs_pages(procedure) ? with_reply_pages_.take(SHIM_PATIENT)
+							     : usual_.take());
+	const u32 grown_to = TRY(call->attach(request, needs.call_size, needs.reply_size));
+
+	call->procedure = procedure;
+	call->largest_result = largest_result(procedure);
+	call->soft_connect = {};
+	call->movable = needs.movable;
+	if (grown_to != 0)
+		growth_.with([&](Growth &growth) { growth.bytes += grown_to; });
+	call.leak();
+	return Done{};
+}
+
+void CallPool::trim()
+{
+	usual_.trim();
+	with_reply_pages_.trim();
+}
+
+void CallPool::shrink()
+{
+	usual_.shrink();
+	with_reply_pages_.shrink();
+}
+
+PoolUsage CallPool::usage() const
+{
+	const PoolUsage a = usual_.usage();
+	const PoolUsage b = with_reply_pages_.usage();
+
+	return {a.objects + b.objects, a.in_use + b.in_use, a.ever_made + b.ever_made,
+		a.memory + b.memory};
+}
+
+u64 CallPool::buffer_growth() const
+{
+	return growth_.with([](const Growth &growth) { return growth.bytes; });
 }
 
 } // namespace rpcrdma::client

@@ -22,7 +22,7 @@ public:
 	explicit LocalInvalidation(Call &call) : call_(call) { awaited_ = true; }
 
 	void submit(Requester &requester, SendQueue &queue);
-	bool emit(Batch &batch) override;
+	bool emit(Batch &batch) override { return regions_.emit_invalidations(batch); }
 	void retire(Outcome outcome) override;
 
 private:
@@ -44,8 +44,8 @@ class Call : public ListNode<>, public PoolItem<Call> {
 public:
 	struct Config {};
 
-	Result<> init(const Config &, shim_effort effort);
-	static u32 extra_memory(const Config &);
+	Result<> init(const Config &, shim_effort effort) { return allocate(usual_size, effort); }
+	static u32 extra_memory(const Config &) { return usual_size; }
 
 	// Gives the request its buffers. Returns their new size if they had to grow, and else 0.
 	Result<u32> attach(RpcRequest owner, size_t call_size, size_t reply_size);
@@ -77,9 +77,41 @@ public:
 	ReceivedReply reply;
 
 private:
+	// Enough for a WRITE or COMMIT of any NFS version and flavour, so writeback never has to
+	// grow it.
+	static constexpr u32 usual_size = 8 * KiB;
+
 	Result<> allocate(u32 size, shim_effort effort);
 
 	Array<u8> buffer_;
+};
+
+// The Calls of one transport. They outlive its connections, since sunrpc resends from their
+// buffers.
+class CallPool {
+public:
+	Result<> open(u32 slots);
+
+	// Gives the request a Call and its buffers. It has them until Requester::end_call().
+	Result<> allocate(RpcRequest request, const RpcNeeds &needs);
+
+	void trim();
+	void shrink();
+	PoolUsage usage() const;
+	// The bytes of all buffers that had to be larger than usual.
+	u64 buffer_growth() const;
+
+private:
+	struct Growth {
+		static constexpr char lock_name[] = "rpcrdma_buffer_growth";
+
+		u64 bytes = 0;
+	};
+
+	Pool<Call> usual_;
+	// These may wait long for memory, so they must not take the reserve from writeback.
+	Pool<Call> with_reply_pages_;
+	Locked<Growth> growth_;
 };
 
 } // namespace rpcrdma::client

@@ -34,11 +34,6 @@ Connector::Connector(const RpcTransport &xprt, Connection &connection)
 	connect_.bind<&Connector::try_to_connect>(*this, SHIM_WQ_COMPLETION, "rpcrdma_connect");
 }
 
-void Connector::on_device_added()
-{
-	devices_added.add(1);
-}
-
 // The address is read afresh: rpcbind or the admin may have changed it.
 Result<> Connector::request_connection(const Connection::Config &config, SoftConnect *soft_connect)
 {
@@ -165,3 +160,8 @@ void Connector::on_closed(Failure failure)
 }
 
 } // namespace rpcrdma::client
+
+void rpcrdma_device_added()
+{
+	rpcrdma::client::devices_added.add(1);
+}

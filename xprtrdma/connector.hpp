@@ -22,8 +22,6 @@ public:
 
 	Connector(const RpcTransport &xprt, Connection &connection);
 
-	static void on_device_added();
-
 	// Both run under the send lock. A task that asks is about to sleep; it gets an error only
 	// if it is a soft connect, and an attempt has failed since it last asked.
 	Result<> request_connection(const Connection::Config &config, SoftConnect *soft_connect);

@@ -2,14 +2,16 @@
 // The line in mountstats.
 #include "transport.hpp"
 
-namespace rpcrdma::client {
+using namespace rpcrdma;
+using namespace rpcrdma::client;
 
 // The order is what nfs-utils expects. The zeroes are columns that no kernel fills any more.
-void Transport::fill_mountstats(Span<u64> fields) const
+void rpcrdma_client_statistics(rpcrdma_client *client, u64 *fields)
 {
-	const RpcTransport::Counters core = xprt_.counters();
-	const ChannelCounters device = path_.counters();
-	const Statistics &ours = statistics_;
+	const Transport &transport = Transport::of(client);
+	const RpcTransport::Counters core = transport.xprt.counters();
+	const ChannelCounters device = transport.path.counters();
+	const Statistics &ours = transport.statistics;
 	const u64 columns[] = {
 		0, // the source port
 		core.binds,
@@ -28,7 +30,7 @@ void Transport::fill_mountstats(Span<u64> fields) const
 		ours.bytes_placed,
 		ours.call_bytes_copied,
 		ours.reply_bytes_copied,
-		calls_.buffer_growth(),
+		transport.calls.buffer_growth(),
 		ours.failed_calls,
 		ours.bad_replies,
 		ours.long_calls,
@@ -41,8 +43,5 @@ void Transport::fill_mountstats(Span<u64> fields) const
 	};
 
 	static_assert(sizeof(columns) == SHIM_MOUNTSTATS_FIELDS * sizeof(u64));
-	for (u32 column = 0; column < fields.size(); column++)
-		fields[column] = columns[column];
+	__builtin_memcpy(fields, columns, sizeof(columns));
 }
-
-} // namespace rpcrdma::client

@@ -4,13 +4,10 @@
 #include <rpcrdma/kernel/settings.hpp>
 
 namespace rpcrdma::client {
-namespace {
 
 // With Calls outstanding. The device then needs about 4 s to give up on a vanished server.
 constexpr Duration probe_after = seconds(2);
 constexpr u32 fixed_receives = Backchannel::credits + ReceiveQueue::batch_size;
-
-} // namespace
 
 void Path::open(u32 slots)
 {

@@ -3,8 +3,6 @@
 #pragma once
 
 #include "backchannel.hpp"
-#include "call_pool.hpp"
-#include "connector.hpp"
 #include "requester.hpp"
 
 namespace rpcrdma::client {

@@ -139,11 +139,6 @@ void LocalInvalidation::submit(Requester &requester, SendQueue &queue)
 	queue.submit(*this);
 }
 
-bool LocalInvalidation::emit(Batch &batch)
-{
-	return regions_.emit_invalidations(batch);
-}
-
 // After a flush, the teardown completes the Call along with all the others.
 void LocalInvalidation::retire(Outcome outcome)
 {

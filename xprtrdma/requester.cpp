@@ -4,7 +4,6 @@
 #include <rpcrdma/rdma/driver_quirks.hpp>
 
 namespace rpcrdma::client {
-namespace {
 
 // A Call has at most a Read chunk and a Write or Reply chunk.
 constexpr u32 chunks_per_call = 2;
@@ -15,8 +14,6 @@ constexpr u32 extra_regions_per_chunk = 3;
 constexpr u32 extra_regions_if_bounced = 3;
 // An invalidation waits for earlier Sends, and so for the peer. Closing the connection does not.
 constexpr Duration fence_timeout = seconds(1);
-
-} // namespace
 
 SetupResult<> Requester::prepare(Channel &channel, u32 slots, u32 other_receives)
 {

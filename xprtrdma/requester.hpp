@@ -39,8 +39,6 @@ public:
 	SetupResult<> prepare(Channel &channel, u32 slots, u32 other_receives);
 	void on_drained();
 
-	// After each encoding of a request.
-	static Result<> allocate_reply_pages(RpcRequest request);
 	// Fails with no_slot for lack of a credit, and with no_memory for lack of something that a
 	// completion brings back. Only too_large is final; sunrpc retries after no_buffers and
 	// not_connected.

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // A Call's way out. sunrpc's send lock admits one sender at a time.
-#include "path.hpp"
+#include "transport.hpp"
 
 namespace rpcrdma::client {
 namespace {
@@ -25,10 +25,8 @@ MessageShape largest_reply(const Call &call, const RequestDescription &request)
 	return reply;
 }
 
-} // namespace
-
 // Not when it is sent: a request that waited for pages then would hold up all that are behind it.
-Result<> Requester::allocate_reply_pages(RpcRequest request)
+Result<> allocate_reply_pages(RpcRequest request)
 {
 	const RequestDescription description = request.describe();
 	Call &call = Call::of(request);
@@ -39,6 +37,8 @@ Result<> Requester::allocate_reply_pages(RpcRequest request)
 		return Done{};
 	return call.overflow.provide(largest_reply(call, description).overflow);
 }
+
+} // namespace
 
 Result<> Path::send(rpc_rqst *request, bool callback_reply)
 {
@@ -205,3 +205,15 @@ void Requester::ask_for_grant(Channel &channel, Pooled<SendBuffer> buffer, const
 }
 
 } // namespace rpcrdma::client
+
+using namespace rpcrdma;
+
+int rpcrdma_client_prepare(rpc_rqst *request)
+{
+	return to_errno(client::allocate_reply_pages(RpcRequest(request)));
+}
+
+int rpcrdma_client_send(rpcrdma_client *client, rpc_rqst *request, bool callback_reply)
+{
+	return to_errno(client::Transport::of(client).path.send(request, callback_reply));
+}

@@ -1,77 +1,94 @@
 // SPDX-License-Identifier: GPL-2.0-only
+// sunrpc's operations on a transport, other than sending.
 #include "transport.hpp"
 
 #include <rpcrdma/kernel/settings.hpp>
 
-namespace rpcrdma::client {
+using namespace rpcrdma;
+using namespace rpcrdma::client;
+
 namespace {
 
 constexpr Duration idle_timeout = seconds(5 * 60);
 constexpr u32 max_preallocated_slots = 128;
 
-} // namespace
-
-Result<rpc_xprt *> Transport::create(xprt_create *arguments)
+Result<rpc_xprt *> create(xprt_create *arguments)
 {
 	const u32 slots = current_value(rpcrdma_settings.client_slots);
 	Owned<Transport> transport = TRY(make<Transport>());
 
-	TRY(transport->calls_.open(slots));
-	TRY(transport->path_.backchannel().open());
-	TRY(transport->xprt_.create(
+	TRY(transport->calls.open(slots));
+	TRY(transport->path.backchannel().open());
+	TRY(transport->xprt.create(
 		arguments,
 		{slots, min(slots, max_preallocated_slots), max_payload, idle_timeout.ms},
 		&*transport));
-	transport->path_.open(slots);
-	return transport.leak()->xprt_.raw();
+	transport->path.open(slots);
+	return transport.leak()->xprt.raw();
+}
+
+} // namespace
+
+int rpcrdma_client_create(xprt_create *arguments, rpc_xprt **xprt)
+{
+	return to_errno(create(arguments), *xprt);
 }
 
 // sunrpc runs this in a worker, so an unmount does not wait for it.
-void Transport::destroy()
+void rpcrdma_client_destroy(rpcrdma_client *client)
 {
-	const RpcTransport xprt = xprt_;
+	Transport &transport = Transport::of(client);
+	const RpcTransport xprt = transport.xprt;
 
-	path_.close();
-	unmake(this);
+	transport.path.close();
+	unmake(&transport);
 	xprt.free();
 }
 
-Result<> Transport::connect(RpcRequest request, bool wants_reason)
+int rpcrdma_client_connect(rpcrdma_client *client, rpc_rqst *raw, bool wants_reason)
 {
+	Transport &transport = Transport::of(client);
+	const RpcRequest request(raw);
 	Call &call = Call::of(request);
 
-	if (call.movable && xprt_.is_removed()) {
+	if (call.movable && transport.xprt.is_removed()) {
 		request.set_movable(true);
 		request.start_over();
-		return Done{};
+		return 0;
 	}
-	return path_.connect(wants_reason ? &call.soft_connect : nullptr);
+	return to_errno(transport.path.connect(wants_reason ? &call.soft_connect : nullptr));
 }
 
-void Transport::close()
+void rpcrdma_client_close(rpcrdma_client *client)
 {
-	path_.disconnect();
-	xprt_.disconnect_done();
+	Transport::of(client).path.disconnect();
+	Transport::of(client).xprt.disconnect_done();
 }
 
 // call_connect_status() would move a task off a transport that the admin has removed, and then
 // crash on the request that it has just released. So the task is not movable while it is ours, and
 // connect() has it start over, where rpc_task_set_transport() moves it safely.
-Result<> Transport::allocate_buffers(RpcRequest request, const RpcNeeds &needs)
+int rpcrdma_client_allocate(rpcrdma_client *client, rpc_rqst *raw, const shim_rpc *needs)
 {
-	TRY(calls_.allocate(request, needs)).leak();
-	if (needs.movable)
+	const RpcRequest request(raw);
+	const Result<> allocated = Transport::of(client).calls.allocate(request, *needs);
+
+	if (allocated && needs->movable)
 		request.set_movable(false);
-	return Done{};
+	return to_errno(allocated);
 }
 
-void Transport::free_buffers(RpcRequest request)
+void rpcrdma_client_free_buffers(rpcrdma_client *client, rpc_rqst *raw)
 {
+	const RpcRequest request(raw);
 	Call &call = Call::of(request);
 
 	if (call.movable)
 		request.set_movable(true);
-	path_.end_call(call);
+	Transport::of(client).path.end_call(call);
 }
 
-} // namespace rpcrdma::client
+void rpcrdma_client_timeout(rpcrdma_client *client)
+{
+	Transport::of(client).path.on_rpc_timeout();
+}

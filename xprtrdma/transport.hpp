@@ -6,26 +6,13 @@
 
 namespace rpcrdma::client {
 
-class Transport final : public rpcrdma_client {
-public:
-	// sunrpc owns it from here until destroy().
-	static Result<rpc_xprt *> create(xprt_create *arguments);
-	void destroy();
+struct Transport : rpcrdma_client {
+	static Transport &of(rpcrdma_client *client) { return *static_cast<Transport *>(client); }
 
-	Result<> connect(RpcRequest request, bool wants_reason);
-	void close();
-
-	Result<> allocate_buffers(RpcRequest request, const RpcNeeds &needs);
-	void free_buffers(RpcRequest request);
-
-	Path &path() { return path_; }
-	void fill_mountstats(Span<u64> fields) const;
-
-private:
-	RpcTransport xprt_;
-	Statistics statistics_;
-	CallPool calls_;
-	Path path_{xprt_, calls_, statistics_};
+	RpcTransport xprt;
+	Statistics statistics;
+	CallPool calls;
+	Path path{xprt, calls, statistics};
 };
 
 } // namespace rpcrdma::client

@@ -2,13 +2,10 @@
 #include <rpcrdma/rdma/channel.hpp>
 
 namespace rpcrdma {
-namespace {
 
 constexpr u32 max_regions = 4096;
 // Whatever the sysctls allow, one connection's Receive buffers take at most this part of RAM.
 constexpr u32 receives_share_of_ram = 128;
-
-} // namespace
 
 SetupResult<> Channel::create_queues(const CmId &id, rpcrdma_connection &connection,
 				     u32 receive_size)

@@ -63,33 +63,25 @@ void Connection::set_up()
 
 SetupResult<> Connection::take_step(ConnectionState state)
 {
-	Handshake &handshake = attempt().handshake;
+	auto &[handshake, channel, poller, watchdog] = attempt();
 
 	switch (state) {
 	case ConnectionState::resolving_address:
 		return handshake.resolve_address();
 	case ConnectionState::resolving_route:
 		return handshake.resolve_route();
-	case ConnectionState::connecting:
-		TRY(create_queues());
-		return handshake.connect(attempt().channel.limits());
 	case ConnectionState::accepting:
 		TRY(handshake.examine_request());
-		TRY(create_queues());
-		return handshake.accept(attempt().channel.limits());
+		[[fallthrough]];
+	case ConnectionState::connecting:
+		TRY(channel.create_queues(handshake.id(), *this, handshake.receive_size()));
+		TRY(owner_.prepare(channel));
+		return handshake.send_offer(channel.limits());
 	default:
 		return check(state == ConnectionState::established)
 			       ? establish()
 			       : Failure{Cause::broken_invariant};
 	}
-}
-
-SetupResult<> Connection::create_queues()
-{
-	auto &[handshake, channel, poller, watchdog] = attempt();
-
-	TRY(channel.create_queues(handshake.id(), *this, handshake.receive_size()));
-	return owner_.prepare(channel);
 }
 
 // Messages that came early have waited in the completion queue, which the first poll arms.

@@ -3,7 +3,6 @@
 #include <rpcrdma/rdma/handshake.hpp>
 
 namespace rpcrdma {
-namespace {
 
 constexpr Duration resolve_timeout = seconds(5);
 // The connection manager reports its own timeouts; ours is the backstop.
@@ -18,8 +17,6 @@ constexpr u8 ack_timeout_exponent = 17;
 // 655. With any less, a busy host could not post more Receives before the retries run out.
 constexpr u8 not_ready_timer_code = 26;
 constexpr u32 max_reads_in_flight = 255;
-
-} // namespace
 
 SetupResult<> Handshake::resolve_address()
 {
@@ -41,11 +38,6 @@ SetupResult<> Handshake::resolve_route()
 	return Done{};
 }
 
-SetupResult<> Handshake::connect(const DeviceLimits &device)
-{
-	return send_offer(device, device.max_incoming_reads, 0);
-}
-
 void Handshake::adopt(rdma_cm_id *id, const CmParameters &request)
 {
 	is_server_ = true;
@@ -62,14 +54,12 @@ SetupResult<> Handshake::examine_request()
 	return Done{};
 }
 
-SetupResult<> Handshake::accept(const DeviceLimits &device)
+SetupResult<> Handshake::send_offer(const DeviceLimits &device)
 {
-	return send_offer(device, 0, min(peer_read_limit_, device.max_outgoing_reads));
-}
-
-SetupResult<> Handshake::send_offer(const DeviceLimits &device, u32 incoming_reads,
-				    u32 outgoing_reads)
-{
+	// Only a server makes RDMA Reads.
+	const u32 incoming_reads = is_server_ ? 0 : device.max_incoming_reads;
+	const u32 outgoing_reads =
+		is_server_ ? min(peer_read_limit_, device.max_outgoing_reads) : 0;
 	u8 offer[PrivateData::wire_size];
 	const CmParameters ours = {
 		.private_data = offer,

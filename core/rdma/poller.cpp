@@ -2,29 +2,20 @@
 #include <rpcrdma/rdma/poller.hpp>
 
 namespace rpcrdma {
-namespace {
 
 // Batches in one run, after which other connections get their turn.
 constexpr u32 poll_budget = 16;
-constexpr Duration late_poll_delay = milliseconds(20);
 
 // The drain posts a marker to each queue, and waits for both to be flushed.
 constexpr u64 marker_id = ReceiveQueue::work_id - 1;
 // Some drivers, such as erdma in Linux 6.1, never flush what is posted after the error.
 constexpr Duration drain_timeout = seconds(2);
 
-} // namespace
-
 Poller::Poller(Channel &channel, MessageSink &sink, Lifecycle &lifecycle, Gate &gate)
 	: channel_(channel), sink_(sink), lifecycle_(lifecycle), gate_(gate)
 {
 	poll_.bind<&Poller::poll>(*this, SHIM_WQ_COMPLETION, "rpcrdma_poll");
 	late_poll_.bind<&Poller::poll_soon>(*this, SHIM_WQ_COMPLETION, "rpcrdma_late_poll");
-}
-
-void Poller::poll_later()
-{
-	late_poll_.queue(late_poll_delay);
 }
 
 void Poller::poll()

@@ -17,16 +17,6 @@ bool Registration::Walk::emit(Batch &batch, SendRequest (MemoryRegion::*request)
 	return true;
 }
 
-bool Registration::Walk::emit_registrations(Batch &batch)
-{
-	return emit(batch, &MemoryRegion::registration);
-}
-
-bool Registration::Walk::emit_invalidations(Batch &batch)
-{
-	return emit(batch, &MemoryRegion::invalidation);
-}
-
 Result<Segment> Registration::extend(Pool<MemoryRegion> &pool, Mapping::Cursor &cursor,
 				     Access access)
 {

@@ -58,9 +58,4 @@ bool SendBuffer::emit(Batch &batch)
 	return true;
 }
 
-void SendBuffer::retire(Outcome)
-{
-	recycle();
-}
-
 } // namespace rpcrdma

@@ -27,11 +27,6 @@ void Batch::add_with_sges(const SendRequest &request, u32 count)
 	added.id = last_id();
 }
 
-void Batch::add(const SendRequest &request)
-{
-	add_with_sges(request, 0);
-}
-
 void Batch::add(const SendRequest &request, const Sge &local)
 {
 	sges_[sges_used_] = local;

@@ -3,15 +3,11 @@
 #include <rpcrdma/rdma/watchdog.hpp>
 
 namespace rpcrdma {
-namespace {
 
-constexpr Duration setup_tick_interval = milliseconds(500);
 constexpr Duration tick_interval = seconds(1);
 constexpr Duration trim_interval = seconds(10);
 // Far beyond the device's retries. It catches a peer that asks us to retry without end.
 constexpr Duration progress_timeout = seconds(30);
-
-} // namespace
 
 Watchdog::Watchdog(Handshake &handshake, Channel &channel, Poller &poller, TickHandler &handler,
 		   Lifecycle &lifecycle, Gate &gate)
@@ -19,11 +15,6 @@ Watchdog::Watchdog(Handshake &handshake, Channel &channel, Poller &poller, TickH
 	  lifecycle_(lifecycle), gate_(gate)
 {
 	tick_.bind<&Watchdog::tick>(*this, SHIM_WQ_COMPLETION, "rpcrdma_tick");
-}
-
-void Watchdog::arm()
-{
-	tick_.queue(setup_tick_interval);
 }
 
 // An iWARP device leaves a vanished peer to TCP, and completes a Write without an acknowledgement.

@@ -119,7 +119,7 @@ MUTANTS = (
     Mutant("memory", "a reserve is allocated without compaction",
            "include/rpcrdma/memory/pool.hpp", "grow(SHIM_PATIENT)", "grow(SHIM_QUICK)"),
     Mutant("memory", "a payload is noted without a context",
-           "svcrdma/entry.cpp", "if (context)", ""),
+           "svcrdma/reply.cpp", "if (context)", ""),
 )
 
 

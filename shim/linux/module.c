@@ -7,57 +7,41 @@
 
 #include "../internal.h"
 
+static const struct {
+	int (*init)(void);
+	void (*exit)(void);
+} parts[] = {
+	{ shim_proc_init, shim_proc_exit },
+	{ rpcrdma_devices_init, rpcrdma_devices_exit },
+	{ rpcrdma_servers_init, rpcrdma_servers_exit },
+	{ shim_sync_init, shim_sync_exit },
+	{ shim_sysctl_init, shim_sysctl_exit },
+	{ shim_svc_init, shim_svc_exit },
+	{ shim_xprt_init, shim_xprt_exit },
+};
+
+static void stop_parts(size_t count)
+{
+	while (count)
+		parts[--count].exit();
+}
+
 static int __init rpcrdma_init(void)
 {
-	int error;
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		int error = parts[i].init();
 
-	error = shim_proc_init();
-	if (error)
-		return error;
-	error = rpcrdma_devices_init();
-	if (error)
-		goto undo_proc;
-	error = rpcrdma_servers_init();
-	if (error)
-		goto undo_devices;
-	error = shim_sync_init();
-	if (error)
-		goto undo_servers;
-	error = shim_sysctl_init();
-	if (error)
-		goto undo_sync;
-	error = shim_svc_init();
-	if (error)
-		goto undo_sysctl;
-	error = shim_xprt_init();
-	if (error)
-		goto undo_svc;
+		if (error) {
+			stop_parts(i);
+			return error;
+		}
+	}
 	return 0;
-
-undo_svc:
-	shim_svc_exit();
-undo_sysctl:
-	shim_sysctl_exit();
-undo_sync:
-	shim_sync_exit();
-undo_servers:
-	rpcrdma_servers_exit();
-undo_devices:
-	rpcrdma_devices_exit();
-undo_proc:
-	shim_proc_exit();
-	return error;
 }
 
 static void __exit rpcrdma_exit(void)
 {
-	shim_xprt_exit();
-	shim_svc_exit();
-	shim_sysctl_exit();
-	shim_sync_exit();
-	rpcrdma_servers_exit();
-	rpcrdma_devices_exit();
-	shim_proc_exit();
+	stop_parts(ARRAY_SIZE(parts));
 }
 
 module_init(rpcrdma_init);

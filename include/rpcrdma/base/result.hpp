@@ -70,4 +70,12 @@ constexpr int to_errno(const Result<T> &result)
 	return result ? 0 : int(result.error());
 }
 
+// For an entry point that returns its value through a parameter.
+template <class T>
+constexpr int to_errno(const Result<T> &result, T &value)
+{
+	value = result.value_or({});
+	return to_errno(result);
+}
+
 } // namespace rpcrdma

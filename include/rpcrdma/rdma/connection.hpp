@@ -130,7 +130,6 @@ private:
 
 	void set_up();
 	SetupResult<> take_step(ConnectionState state);
-	SetupResult<> create_queues();
 	SetupResult<> establish();
 
 	void tear_down();

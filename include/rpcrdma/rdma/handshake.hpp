@@ -26,16 +26,17 @@ public:
 	{
 	}
 
-	// A client's start, and its steps.
+	// A client's start, and its first steps.
 	void set_destination(const Destination &destination) { destination_ = destination; }
 	SetupResult<> resolve_address();
 	SetupResult<> resolve_route();
-	SetupResult<> connect(const DeviceLimits &device);
 
-	// A server's start, within the listener's event handler, and its steps.
+	// A server's start, within the listener's event handler, and its first step.
 	void adopt(rdma_cm_id *id, const CmParameters &request);
 	SetupResult<> examine_request();
-	SetupResult<> accept(const DeviceLimits &device);
+
+	// The last step of both: a connect request, or its acceptance.
+	SetupResult<> send_offer(const DeviceLimits &device);
 
 	void on_cm_event(const CmEvent &event);
 	// An admin hears of a silent server long before we give it up.
@@ -51,8 +52,6 @@ public:
 
 private:
 	void note_peer(const CmParameters &parameters);
-	SetupResult<> send_offer(const DeviceLimits &device, u32 incoming_reads,
-				 u32 outgoing_reads);
 
 	rpcrdma_connection &connection_;
 	Lifecycle &lifecycle_;

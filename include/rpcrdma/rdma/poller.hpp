@@ -24,7 +24,7 @@ public:
 
 	// Any context. The poll does nothing unless the gate is open.
 	void poll_soon() { poll_.queue(); }
-	void poll_later();
+	void poll_later() { late_poll_.queue(late_poll_delay); }
 	void on_completions_lost() { completions_lost_.exchange(1); }
 	// Whether a message has come since the last time.
 	bool has_heard_from_peer() { return heard_.exchange(0) != 0; }
@@ -38,6 +38,7 @@ public:
 
 private:
 	static constexpr u32 batch_size = 16;
+	static constexpr Duration late_poll_delay = milliseconds(20);
 
 	void poll();
 	void handle(const Completion &completion);

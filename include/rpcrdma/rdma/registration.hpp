@@ -20,8 +20,8 @@ public:
 		}
 
 		// Both return true after the last, and from then on touch no region.
-		bool emit_registrations(Batch &batch);
-		bool emit_invalidations(Batch &batch);
+		bool emit_registrations(Batch &to) { return emit(to, &MemoryRegion::registration); }
+		bool emit_invalidations(Batch &to) { return emit(to, &MemoryRegion::invalidation); }
 
 	private:
 		bool emit(Batch &batch, SendRequest (MemoryRegion::*request)() const);

@@ -41,7 +41,7 @@ public:
 	void ask_for_completion() { awaited_ = true; }
 
 	bool emit(Batch &batch) override;
-	void retire(Outcome outcome) override;
+	void retire(Outcome) override { recycle(); }
 
 private:
 	DmaBuffer buffer_;

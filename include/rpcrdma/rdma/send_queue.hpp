@@ -28,7 +28,7 @@ public:
 
 	u32 size() const { return size_; }
 
-	void add(const SendRequest &request);
+	void add(const SendRequest &request) { add_with_sges(request, 0); }
 	void add(const SendRequest &request, const Sge &local);
 	// An RDMA Read or Write of all or the first part of the segment. Returns its length.
 	u32 add_transfer(shim_opcode opcode, const Segment &remote, Mapping::Cursor &local,

@@ -28,7 +28,7 @@ public:
 		 Lifecycle &lifecycle, Gate &gate);
 
 	// After each step of the setup.
-	void arm();
+	void arm() { tick_.queue(setup_tick_interval); }
 	// Before the gate opens.
 	void on_established(bool peer_takes_probes);
 	// Sleeps.
@@ -39,6 +39,8 @@ public:
 	void probe_if_quiet_for(Duration limit);
 
 private:
+	static constexpr Duration setup_tick_interval = milliseconds(500);
+
 	// An RDMA Write of no bytes, which the peer's device acknowledges by itself.
 	class Probe final : public Operation {
 	public:

@@ -13,9 +13,7 @@ enum shim_effort {
 	SHIM_PATIENT,	/* compacts memory too, and goes on while that helps */
 };
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+SHIM_BEGIN_FUNCTIONS
 
 /* Both sleep. The first is quick, and needs no adjacent pages. */
 void *shim_alloc(size_t size);
@@ -44,8 +42,6 @@ void shim_sg_set_buffer(struct scatterlist *table, u32 entry, const u8 *buffer, 
 void shim_sg_get_pages(struct scatterlist *table, u32 first, u32 count);
 void shim_sg_put_pages(struct scatterlist *table, u32 first, u32 count);
 
-#ifdef __cplusplus
-}
-#endif
+SHIM_END_FUNCTIONS
 
 #endif /* RPCRDMA_SHIM_MEMORY_H */

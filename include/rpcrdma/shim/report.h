@@ -39,9 +39,7 @@ struct shim_settings {
 	int pad_optimize;
 };
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+SHIM_BEGIN_FUNCTIONS
 
 extern struct shim_settings rpcrdma_settings;
 
@@ -72,8 +70,6 @@ void rpcrdma_show_connections(struct rpcrdma_journal *journal, struct seq_file *
 void rpcrdma_show_events(struct rpcrdma_journal *journal, struct seq_file *file, bool with_keys);
 void rpcrdma_show_causes(struct seq_file *file);
 
-#ifdef __cplusplus
-}
-#endif
+SHIM_END_FUNCTIONS
 
 #endif /* RPCRDMA_SHIM_REPORT_H */

@@ -9,9 +9,7 @@ struct svc_rqst;
 struct svc_serv;
 struct svc_xprt;
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+SHIM_BEGIN_FUNCTIONS
 
 /*
  * Both sleep, and return NULL for lack of memory. A new transport is busy: nfsd leaves it
@@ -75,8 +73,6 @@ void rpcrdma_server_drop(struct rpcrdma_server *server, struct rpcrdma_request *
 void rpcrdma_server_detach(struct rpcrdma_server *server);
 void rpcrdma_server_free(struct rpcrdma_server *server);
 
-#ifdef __cplusplus
-}
-#endif
+SHIM_END_FUNCTIONS
 
 #endif /* RPCRDMA_SHIM_SVC_H */

@@ -18,9 +18,7 @@ enum shim_workqueue {
 	SHIM_WORKQUEUES,
 };
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+SHIM_BEGIN_FUNCTIONS
 
 void shim_lock_init(struct spinlock *lock, const char *name, struct lock_class_key *key);
 void shim_lock(struct spinlock *lock);
@@ -55,8 +53,6 @@ void shim_sleep_ms(u32 ms);
 u32 shim_online_cpus(void);
 u32 shim_random(void);
 
-#ifdef __cplusplus
-}
-#endif
+SHIM_END_FUNCTIONS
 
 #endif /* RPCRDMA_SHIM_SYNC_H */

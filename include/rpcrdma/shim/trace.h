@@ -5,15 +5,11 @@
 
 #include <rpcrdma/shim/types.h>
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+SHIM_BEGIN_FUNCTIONS
 
 #define SHIM_TRACEPOINT(name) void shim_trace_##name(u32 connection, u32 xid, u32 bytes)
 #include <rpcrdma/shim/tracepoint_list.h>
 
-#ifdef __cplusplus
-}
-#endif
+SHIM_END_FUNCTIONS
 
 #endif /* RPCRDMA_SHIM_TRACE_H */

@@ -129,9 +129,7 @@ struct shim_region {
 	u32 remote_key;
 };
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+SHIM_BEGIN_FUNCTIONS
 
 /* Creating and destroying an object sleeps. */
 int shim_pd_create(struct ib_device *device, struct ib_pd **pd);
@@ -182,8 +180,6 @@ const char *shim_wc_status_text(u32 status);
 /* Any context, hard interrupts included. */
 void rpcrdma_completion_event(struct rpcrdma_connection *connection);
 
-#ifdef __cplusplus
-}
-#endif
+SHIM_END_FUNCTIONS
 
 #endif /* RPCRDMA_SHIM_VERBS_H */

@@ -54,9 +54,7 @@ struct shim_request {
 
 #define SHIM_MOUNTSTATS_FIELDS 27
 
-#ifdef __cplusplus
-extern "C" {
-#endif
+SHIM_BEGIN_FUNCTIONS
 
 /* These three sleep. The arguments are those that the entry point received. */
 int shim_xprt_create(struct xprt_create *arguments, const struct shim_xprt_settings *settings,
@@ -148,8 +146,6 @@ int rpcrdma_sender_allocate(struct rpc_rqst *request, size_t call_size, size_t r
 void rpcrdma_sender_free_buffers(struct rpc_rqst *request);
 int rpcrdma_sender_send(struct rpcrdma_sender *sender, struct rpc_rqst *request);
 
-#ifdef __cplusplus
-}
-#endif
+SHIM_END_FUNCTIONS
 
 #endif /* RPCRDMA_SHIM_XPRT_H */
