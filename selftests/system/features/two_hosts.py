@@ -180,7 +180,7 @@ def benchmark(case):
         check_table(make, "stock", "ours")
 
 
-def remote_pair(case, *options):
+def as_remote_pair(case, *options):
     parser = argparse.ArgumentParser()
     add_arguments(parser)
     return remote_pair(parser.parse_args([
@@ -201,7 +201,7 @@ def failing_with(words):
 def swapped_modules(case):
     """Whatever state a failure leaves the modules and nfsd in."""
     with (unchanged(case, SETTINGS), failing_with("planted"),
-          remote_pair(case, "--disruptive", f"--module={MODULE}") as pair):
+          as_remote_pair(case, "--disruptive", f"--module={MODULE}") as pair):
         pair.load(Pairing("stock", "stock"))
         pair.mount("3")
         pair.server.run("kill -STOP $(pidof rpc.mountd)")
