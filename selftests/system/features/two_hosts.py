@@ -214,7 +214,7 @@ def guards(case):
     warn = "echo 'WARNING: planted' >/dev/kmsg"
     check_no_warning(case.client)
     case.client.run(warn)
-    with unchanged(case), remote_pair(case) as pair:
+    with unchanged(case), as_remote_pair(case) as pair:
         check_no_warning(pair.client)
         case.client.run(warn)
         with failing_with("WARNING: planted"):
