@@ -92,6 +92,7 @@ git rev-parse --git-dir >/dev/null || die "lint needs a git checkout, to tell so
 case ${1:-} in
 format) cxx | xargs -r clang-format-19 -i ;;
 spdx) spdx ;;
+layers) scripts/check-layers.py . ;;
 clang-format) cxx | xargs -r clang-format-19 --dry-run --Werror 2>&1 ;;
 clang-tidy) clang_tidy ;;
 checkpatch) checkpatch ;;
@@ -100,5 +101,5 @@ lintian) packages ;;
 versions) scripts/check-versions.sh ;;
 flake8) python | xargs -r /usr/bin/python3 -m flake8 ;;
 mypy) types ;;
-*) die "usage: lint.sh format|spdx|clang-format|clang-tidy|checkpatch|shellcheck|flake8|mypy|lintian|versions [PATH...]" ;;
+*) die "usage: lint.sh format|spdx|layers|clang-format|clang-tidy|checkpatch|shellcheck|flake8|mypy|lintian|versions [PATH...]" ;;
 esac

@@ -8,8 +8,8 @@ from lib import cache
 from lib.errors import check
 from lib.ktap import Test, diagnostic
 
-LINTERS = ("spdx", "clang-format", "clang-tidy", "checkpatch", "shellcheck", "flake8", "mypy",
-           "lintian", "versions")
+LINTERS = ("spdx", "layers", "clang-format", "clang-tidy", "checkpatch", "shellcheck", "flake8",
+           "mypy", "lintian", "versions")
 FUZZ_TARGETS = ("call", "reply", "private_data")
 
 
