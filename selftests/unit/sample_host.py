@@ -1,0 +1,151 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""A made-up host for nfsrdma to look at. It starts as a healthy client and server on soft-RoCE."""
+
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import Any
+
+from lib import cache
+from lib.errors import Failure, check
+
+from . import sandbox
+
+Fields = dict[str, object]
+
+SERVER = "192.0.2.1"
+RECORD = "/proc/net/rpcrdma"
+PORT = "/sys/class/infiniband/rxe0/ports/1"
+MODULE_FILE = "/lib/modules/6.12.0/updates/dkms/rpcrdma.ko"
+ROUTE = f"ip -j route get {SERVER}"
+MANAGEMENT_QUEUES = "rdma -j resource show qp type GSI"
+OVER_RDMA = f"vers=4.2,proto=rdma,port=20049,addr={SERVER}"
+
+_HISTORY: Fields = dict(reconnects=0, failed_attempts=0, next_try_ms=0, outage_ms=0,
+                        failed_rpcs=0, flushed=0, last_error="none", last_error_ms=0)
+LISTENER: Fields = dict(id=1, role="listener", local="0.0.0.0:20049", peer="none", device="none",
+                        state="listening", state_ms=7_200_000) | _HISTORY
+CLIENT: Fields = dict(
+    id=2, role="client", local="192.0.2.2:40000", peer=f"{SERVER}:20049", device="rxe0",
+    state="established", state_ms=61_500, xprt=4, inline_send=4096, inline_receive=8192,
+    remote_invalidation=1, credits=64, credits_used=3, oldest_call_ms=250, rpcs_waiting=0,
+    rpcs=1000, bytes_sent=5000, bytes_received=7000, stalls=5, send_queue_stalls=6, mrs=12,
+    mrs_used=2, memory=3 << 19) | _HISTORY
+SERVED: Fields = {key: value for key, value in CLIENT.items() if key != "xprt"} | dict(
+    id=3, role="server", local="192.0.2.2:20049", peer="192.0.2.9:700", state_ms=900, credits=32,
+    credits_used=0, oldest_call_ms=0, rpcs=8)
+CLIENT_DOWN: Fields = CLIENT | dict(
+    state="idle", state_ms=40, credits=0, credits_used=0, rpcs_waiting=2, reconnects=1,
+    failed_attempts=4, outage_ms=12_300, last_error="no_listener", last_error_ms=700)
+CAUSES = ("none nothing has failed\nno_listener nothing listening on that port\n"
+          "peer_disconnected the peer closed the connection\n")
+
+
+def lines(*records: Fields) -> str:
+    return "".join(" ".join(f"{key}={value}" for key, value in record.items()) + "\n"
+                   for record in records)
+
+
+class SampleHost:
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._sleeps = 0
+        self._answers: dict[str, tuple[str, int]] = {}
+        self.names = {SERVER: SERVER}
+        # What a connect to each gives. Any other is refused.
+        self.listeners = {f"{SERVER}:20049": 0}
+        # After the IP header.
+        self.largest_echo = 8980
+        self.connections(LISTENER, CLIENT, SERVED)
+        self.mounts(("/mnt", OVER_RDMA))
+        self.write({
+            f"{RECORD}/events": "", f"{RECORD}/causes": CAUSES,
+            "/sys/module/rpcrdma/version": "0.2.0\n", "/sys/module/rpcrdma/srcversion": "AB12\n",
+            "/proc/sys/sunrpc/svc_rdma/max_requests": "64\n",
+            "/proc/net/rpc/nfsd": "rc 0 0 0\nth 8 0\n",
+            "/proc/fs/nfsd/portlist": "rdma 20049\ntcp 2049\n",
+            f"{PORT}/state": "4: ACTIVE\n", f"{PORT}/link_layer": "Ethernet\n",
+            f"{PORT}/gid_attrs/ndevs/0": "eth0\n", "/sys/class/net/eth0/mtu": "9000\n"})
+        self.install_module(version="0.2.0", srcversion="AB12")
+        self.answer(ROUTE, '[{"dev": "eth0"}]')
+        self.answer(MANAGEMENT_QUEUES, '[{"ifname": "rxe0", "state": "RTS"}]')
+        self.answer("dmesg", "")
+
+    def path(self, name: str) -> Path:
+        """Its directory exists."""
+        path = self._root / (f"after-sleep-{self._sleeps}" if self._sleeps else "") / name[1:]
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def write(self, files: dict[str, str]) -> None:
+        for name, text in files.items():
+            self.path(name).write_text(text)
+
+    def remove(self, *directories: str) -> None:
+        for name in directories:
+            shutil.rmtree(self.path(name))
+
+    def after_a_sleep(self) -> None:
+        """What is written from now on appears once nfsrdma has slept again."""
+        self._sleeps += 1
+        self.path("/proc").mkdir()
+
+    def connections(self, *records: Fields) -> None:
+        self.write({f"{RECORD}/connections": lines(*records)})
+
+    def events(self, *records: Fields) -> None:
+        self.write({f"{RECORD}/events": lines(*records)})
+
+    def mounts(self, *mounts: tuple[str, str]) -> None:
+        """Each has a point, escaped as by the kernel, and options. Devices count from 0:50."""
+        self.write({"/proc/self/mountinfo": "21 1 254:0 / / rw - ext4 /dev/vda rw\n" + "".join(
+            f"{number} 21 0:{number} / {point} rw shared:1 - nfs4 server:/export rw,{options}\n"
+            for number, (point, options) in enumerate(mounts, 50))})
+
+    def load_stock(self) -> None:
+        self.remove(RECORD, "/sys/module/rpcrdma")
+
+    def unload(self) -> None:
+        self.remove(RECORD, "/sys/module/rpcrdma", "/proc/sys/sunrpc/svc_rdma")
+
+    def install_module(self, **fields: str) -> None:
+        self.answer("modinfo rpcrdma", "".join(
+            f"{key}:   {value}\n" for key, value in {"filename": MODULE_FILE, **fields}.items()))
+
+    def answer(self, command: str, output: str, status: int = 0) -> None:
+        """A command that fails prints to its standard error."""
+        self._answers[command] = output, status
+
+    def _write_programs(self) -> Path:
+        cases = "".join(f"{shlex.quote(command)}) printf %s {shlex.quote(output)} "
+                        f">&{2 if status else 1}; exit {status} ;;\n"
+                        for command, (output, status) in self._answers.items())
+        directory = self._root / "bin"
+        directory.mkdir(exist_ok=True)
+        for name in ("ip", "rdma", "modinfo", "dmesg"):
+            (directory / name).write_text(
+                f'#!/bin/sh\ncase "{name}${{1:+ $*}}" in\n{cases}esac\n'
+                f'echo "{name} $*" >>{shlex.quote(str(self._root))}/unexpected; exit 1\n')
+            (directory / name).chmod(0o755)
+        return directory
+
+    def nfsrdma(self, arguments: str, status: int = 0, complaint: str = "") -> str:
+        """Returns the standard output. The standard error must be empty, or have the complaint."""
+        (self._root / "network.json").write_text(json.dumps(
+            {"names": self.names, "listeners": self.listeners, "largest_echo": self.largest_echo}))
+        result = subprocess.run(
+            [sys.executable, "-B", sandbox.__file__, self._root, cache.TOP / "scripts/nfsrdma",
+             *arguments.split()], env={"PATH": str(self._write_programs()), "TZ": "UTC"},
+            capture_output=True, encoding="utf-8", timeout=60)
+        if (unexpected := self._root / "unexpected").exists():
+            raise Failure(f"the sample has no answer to: {unexpected.read_text()}")
+        check(result.returncode == status
+              and (complaint in result.stderr if complaint else not result.stderr),
+              f"nfsrdma {arguments} gave {result.returncode}:\n{result.stdout}{result.stderr}")
+        return result.stdout
+
+    def nfsrdma_json(self, arguments: str, status: int = 0) -> Any:
+        return json.loads(self.nfsrdma(f"{arguments} --json", status))
