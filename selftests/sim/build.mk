@@ -2,23 +2,28 @@
 #
 # Runs in a directory that has the source directories, or links to them. FLAGS picks the variant.
 
-module := $(wildcard $(foreach folder,$(file <scripts/source-folders),$(folder)/*.cpp $(folder)/*/*.cpp))
-model := $(wildcard selftests/sim/*.cpp)
-objects := $(patsubst %.cpp,objects/%.o,$(module) $(model))
+objects_in = $(patsubst %.cpp,objects/%.o,$(wildcard $(1:=/*.cpp) $(1:=/*/*.cpp)))
+module := $(call objects_in,$(file <scripts/source-folders))
+simulator := $(call objects_in,selftests/sim)
 
-common := -std=gnu++20 -g1 -fno-exceptions -fno-rtti -funsigned-char -Wall -Wextra \
-	-Wno-missing-field-initializers -Iinclude -Iselftests/sim/include -MMD -MP
+compile := g++ -std=gnu++20 -g1 -fno-exceptions -fno-rtti -funsigned-char -Wall -Wextra \
+	-Wno-missing-field-initializers -Iinclude -Iselftests/sim/include -MMD -MP $(FLAGS)
 
-# As in Kbuild.
-$(module:%.cpp=objects/%.o): own := -fno-lifetime-dse -fno-strict-aliasing $(MODULE_FLAGS)
-$(model:%.cpp=objects/%.o): own := $(MODEL_FLAGS)
-objects/selftests/sim/inspect.o: own += -fno-access-control
-
-sim: $(objects)
+sim: $(module) $(simulator)
 	g++ $(FLAGS) $(MODULE_FLAGS) -fuse-ld=gold -o $@ $^
 
-objects/%.o: %.cpp
+# As in Kbuild.
+$(module): objects/%.o: %.cpp
 	@mkdir -p $(@D)
-	g++ $(common) $(FLAGS) $(own) -c -o $@ $<
+	$(compile) -fno-lifetime-dse -fno-strict-aliasing $(MODULE_FLAGS) -c -o $@ $<
 
--include $(objects:.o=.d)
+$(simulator): objects/%.o: %.cpp | library.hpp.gch
+	@mkdir -p $(@D)
+	$(compile) -Iselftests/sim -include library.hpp -c -o $@ $<
+
+# Parsing these would take longer than compiling most of the simulator's files.
+library.hpp.gch:
+	printf '#include <%s>\n' algorithm deque functional map optional string vector >library.hpp
+	$(compile) -o $@ library.hpp
+
+-include $(module:.o=.d) $(simulator:.o=.d)

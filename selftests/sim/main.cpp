@@ -3,13 +3,10 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
-#include <rpcrdma/shim/svc.h>
 #include <sys/time.h>
 #include <unistd.h>
 
-#include "device.hpp"
-#include "report.hpp"
-#include "scenarios.hpp"
+#include "cases/rig.hpp"
 
 using namespace sim;
 
@@ -39,33 +36,36 @@ void on_abort(int signal)
 	_exit(1);
 }
 
+auto pick_case()
+{
+	// In percent of the seeds.
+	static constexpr std::pair<u32, void (*)()> shares[] = {
+		{15, calm_traffic}, {10, recovery_drill}, {10, bad_client},   {10, bad_server},
+		{2, adapter_drill}, {2, shortage_drill},  {2, topology_drill}};
+	u32 dice = below(100);
+
+	for (const auto &[share, run] : shares) {
+		if (dice < share)
+			return run;
+		dice -= share;
+	}
+	return &faulty_traffic;
+}
+
 u64 run_seed(u64 seed)
 {
 	setitimer(ITIMER_VIRTUAL, &cpu_limit, nullptr);
 	begin_seed(seed);
 	configure_world();
-	on_side(server_side,
-		[] { REQUIRE(rpcrdma_devices_init() == 0, "the module does not load"); });
 	open_journal();
 
-	const u32 dice = below(100);
-	if (dice < 15)
-		calm_traffic();
-	else if (dice < 25)
-		recovery_drill();
-	else if (dice < 35)
-		bad_client();
-	else if (dice < 45)
-		bad_server();
-	else if (dice < 47)
-		adapter_drill();
-	else if (dice < 49)
-		shortage_drill();
-	else
-		faulty_traffic();
+	pick_case()();
 
-	wait_for(1 * second, [] { return world.ids.empty(); });
-	check_no_device_objects_left();
+	REQUIRE(wait_for(1 * second, [] { return world.ids.empty(); }),
+		"%zu connection ids are left", world.ids.size());
+	for (const Adapter &adapter : world.adapters)
+		REQUIRE(adapter.device->objects == 0, "%u device objects are left",
+			adapter.device->objects);
 	close_journal();
 
 	const u64 digest = end_seed();

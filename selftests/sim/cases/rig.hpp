@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// What the cases are made of. Each case leaves nothing running.
+#pragma once
+
+#include <rpcrdma/shim/report.h>
+
+#include "model/nfs.hpp"
+#include "model/report.hpp"
+#include "model/svc.hpp"
+#include "model/verbs.hpp"
+
+namespace sim {
+
+// Gives each host one adapter, links them, and loads the module.
+void configure_world();
+// Sets the sysctls anew. Each takes effect at the next mount, connect or accept.
+void vary_settings();
+// Gives the server this much RAM, and loads its part of the module.
+void load_server(u64 ram);
+// Returns once the old one has gone.
+void swap_device(Adapter &adapter, const Profile &profile);
+// After a while, with one that the seed picks.
+void replace_device(Adapter &adapter, Time outage);
+
+// A server and one or more mounts of it, for as long as this lives. It is its own first mount.
+class Rig : public Mount {
+public:
+	explicit Rig(Side server = server_side) : Mount{first_link(client_side, server)} {}
+	~Rig();
+
+	// Adds adapters, links and mounts. One of the mounts shares no adapter with the first.
+	void add_mounts();
+	void start(bool with_nfsd = true);
+	// Starts, and waits for one RPC of each mount.
+	void start_warm();
+	// Runs the function for all mounts at once, and waits for it.
+	void on_each_mount(const std::function<void(Mount &)> &function);
+
+	std::vector<Mount *> mounts{this};
+
+private:
+	std::deque<Mount> others_;
+	bool has_nfsd_ = false;
+};
+
+// Each waits for a connection to reach some state, and its mount to reach one of its RPCs.
+void plan_faults(Rig &rig, u32 count, u32 rpcs);
+// Returns once no fault is in force any more.
+void stop_faults();
+// Prints how often each fault has hit each state. Returns false if a possible pair never has.
+bool report_faults();
+
+void calm_traffic();
+void faulty_traffic();
+void topology_drill();
+void recovery_drill();
+void adapter_drill();
+void shortage_drill();
+void bad_client();
+void bad_server();
+
+} // namespace sim

@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0-only
+// shim/report.h and shim/trace.h.
+#include "report.hpp"
+
+#include <cstdio>
+#include <rpcrdma/shim/report.h>
+#include <rpcrdma/shim/trace.h>
+#include <string>
+
+#include "world.hpp"
+
+using namespace sim;
+
+struct seq_file {
+	bool has_pairs = true;
+	bool with_keys = false;
+	u32 lines = 0;
+	std::string text;
+};
+
+namespace {
+
+rpcrdma_journal *journal;
+u32 references;
+const Context *mutex_owner;
+bool reading;
+
+void read_files()
+{
+	seq_file connections;
+	seq_file events = {.with_keys = one_in(2)};
+
+	rpcrdma_show_connections(journal, &connections);
+	rpcrdma_show_events(journal, &events, events.with_keys);
+}
+
+void read_now_and_then()
+{
+	for (u32 reads = 0;
+	     reads < 8 && !wait_for(skewed(1 * second), [] { return !reading; }); reads++)
+		read_files();
+}
+
+} // namespace
+
+void sim::open_journal()
+{
+	journal = rpcrdma_journal_create();
+	reading = one_in(4);
+	if (reading)
+		spawn("reader", scripted_side, read_now_and_then);
+}
+
+void sim::expect_cause(const char *name)
+{
+	const std::string field = std::string(" cause=") + name + " ";
+
+	for (const Time start = now();; sleep(10 * ms)) {
+		seq_file events;
+
+		rpcrdma_show_events(journal, &events, false);
+		if (events.text.find(field) != std::string::npos)
+			return;
+		REQUIRE(now() - start < 1 * second, "no event has the cause %s", name);
+	}
+}
+
+void sim::close_journal()
+{
+	const bool was_reading = std::exchange(reading, false);
+
+	REQUIRE(wait_for(1 * second, [] { return references == 0; }), "a record stays open");
+	if (was_reading) {
+		seq_file causes = {.has_pairs = false};
+
+		sleep(10 * ms); // for the reader
+		read_files();
+		rpcrdma_show_causes(&causes);
+		REQUIRE(causes.lines != 0, "no cause is explained");
+	}
+	rpcrdma_journal_destroy(std::exchange(journal, nullptr));
+}
+
+void shim_journals_lock()
+{
+	might_sleep();
+	REQUIRE(wait_for(1 * second, [] { return !mutex_owner; }), "%s never frees the journals",
+		mutex_owner->name);
+	mutex_owner = &current();
+}
+
+void shim_journals_unlock()
+{
+	REQUIRE(mutex_owner == &current(), "the journals are not locked");
+	mutex_owner = nullptr;
+	step();
+}
+
+rpcrdma_journal *shim_journal_get(net *)
+{
+	references++;
+	return journal;
+}
+
+void shim_journal_put(net *)
+{
+	REQUIRE(references-- != 0, "a namespace is put too often");
+}
+
+void shim_file_write_line(seq_file *file, const char *line)
+{
+	std::string_view rest = line;
+
+	file->lines++;
+	file->text += line;
+	REQUIRE(file->with_keys || rest.find("_key=") == rest.npos, "a key for all to see: %s",
+		line);
+	while (file->has_pairs && !rest.empty()) {
+		const std::string_view word = rest.substr(0, rest.find(' '));
+
+		REQUIRE(std::ranges::count(word, '=') == 1 && word.back() != '=', "not pairs: %s",
+			line);
+		rest.remove_prefix(std::min(word.size() + 1, rest.size()));
+	}
+}
+
+bool shim_log(const char *line)
+{
+	trace("log: %s", line);
+	world.complaints += strstr(line, "an RPC failed") ? 0 : 1;
+	return true;
+}
+
+void shim_report_bug(const char *file, u32 line)
+{
+	fail("broken invariant at %s:%u", file, line);
+}
+
+void shim_count(shim_counter counter, u32)
+{
+	REQUIRE(counter < SHIM_COUNTERS, "there is no counter %d", counter);
+}
+
+// The words of an address are an adapter's number and a port.
+bool shim_address_text(const shim_address *address, char *text)
+{
+	return snprintf(text, SHIM_ADDRESS_TEXT_SIZE, "host%lu", address->words[0]) > 0;
+}
+
+bool shim_address_same_host(const shim_address *a, const shim_address *b)
+{
+	return a->words[0] == b->words[0];
+}
+
+u16 shim_address_port(const shim_address *)
+{
+	return 20049;
+}
+
+#define SHIM_TRACEPOINT(name)                                              \
+	void shim_trace_##name(u32 connection, u32 xid, u32 bytes)         \
+	{                                                                  \
+		trace(#name " %u: %#x, %u bytes", connection, xid, bytes); \
+	}
+#include <rpcrdma/shim/tracepoint_list.h>
