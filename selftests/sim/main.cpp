@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// sim [--trace] [--table] FIRST COUNT: runs seeds until one fails.
+// sim [--trace | --table] FIRST COUNT: runs seeds until one fails.
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <string_view>
 #include <sys/time.h>
 #include <unistd.h>
 
@@ -80,18 +81,12 @@ u64 run_seed(u64 seed)
 
 int main(int count, char **arguments)
 {
-	bool table = false;
+	const std::string_view option = count == 4 ? *++arguments : "";
+	const bool table = option == "--table";
 
-	for (; count > 3; count--, arguments++) {
-		if (strcmp(arguments[1], "--trace") == 0)
-			tracing = true;
-		else if (strcmp(arguments[1], "--table") == 0)
-			table = true;
-		else
-			break;
-	}
-	if (count != 3) {
-		fputs("usage: sim [--trace] [--table] FIRST COUNT\n", stderr);
+	tracing = option == "--trace";
+	if (count != 3 && !table && !tracing) {
+		fputs("usage: sim [--trace | --table] FIRST COUNT\n", stderr);
 		return 2;
 	}
 	signal(SIGABRT, on_abort);

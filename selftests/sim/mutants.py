@@ -1,8 +1,8 @@
 #!/usr/bin/python3
 # SPDX-License-Identifier: GPL-2.0-only
-"""mutants.py BUILD SEEDS MAKE...: plants one bug at a time in a copy of a finished build.
+"""mutants.py BUILD SEEDS WORDS MAKE...: plants one bug at a time in a copy of a finished build.
 
-Fails unless one of the first SEEDS seeds catches each.
+Fails unless one of the first SEEDS seeds catches each mutant that has WORDS in its name.
 """
 
 import re
@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from lib.errors import run_command
+from lib.errors import check, run_command
 from lib.mutation import Edit
 
 
@@ -120,6 +120,13 @@ MUTANTS = (
            "include/rpcrdma/memory/pool.hpp", "grow(SHIM_PATIENT)", "grow(SHIM_QUICK)"),
     Mutant("memory", "a payload is noted without a context",
            "svcrdma/reply.cpp", "if (context)", ""),
+    Mutant("device", "any device is taken for the connection's own",
+           "core/kernel/device.cpp", "device.raw() == raw", "device.raw() && raw"),
+    Mutant("device", "each connection counts the completion vectors for itself",
+           "core/kernel/device.cpp", "in_use.find(fresh->raw_)", "nullptr"),
+    Mutant("device", "a device is taken to have a completion vector for each CPU",
+           "core/kernel/device.cpp",
+           "min(limits_.completion_vectors, shim_online_cpus())", "shim_online_cpus()"),
 )
 
 
@@ -128,41 +135,49 @@ def check_that_all_apply(build: Path) -> None:
         mutant.text(build)
 
 
-def first_failure(build: Path, seeds: str) -> str | None:
+def first_failure(build: Path, first: str, count: str) -> tuple[str, str] | None:
     """The seed that fails and its complaint."""
-    result = subprocess.run([build / "sim", "1", seeds], capture_output=True, text=True)
+    result = subprocess.run([build / "sim", first, count], capture_output=True, text=True)
     if result.returncode == 0:
         return None
-    seed = re.search(r"^seed \d+", result.stderr, re.MULTILINE)
+    seed = re.search(r"^seed (\d+)", result.stderr, re.MULTILINE)
     complaint = re.search(r"(?:FAIL.*?|Sanitizer|runtime error): (.*)", result.stderr)
     if not seed or not complaint:
         sys.exit(f"error: the simulator ended without a finding:\n{result.stderr}")
-    return f"{seed[0]}: {complaint[1]}"
+    return seed[1], complaint[1]
 
 
-def catch(mutant: Mutant, build: Path, seeds: str, make: list[str]) -> str | None:
-    with tempfile.TemporaryDirectory() as scratch:
-        # It follows the links to the sources and keeps the times, so make has little to do.
-        copy = Path(shutil.copytree(build, Path(scratch) / "build"))
-        (copy / mutant.file).write_text(mutant.text(copy))
-        made = subprocess.run(make, cwd=copy, capture_output=True, text=True)
-        if made.returncode != 0:
-            sys.exit(f"error: the mutant '{mutant.bug}' no longer compiles:\n{made.stderr}")
-        return first_failure(copy, seeds)
+def copy_if_changed(original: str, copy: str) -> None:
+    """Keeps the time, so that make rebuilds only what a mutant touches."""
+    if not Path(copy).exists() or Path(copy).stat().st_mtime != Path(original).stat().st_mtime:
+        shutil.copy2(original, copy)
+
+
+def catch(mutant: Mutant, build: Path, copy: Path, seeds: str, make: list[str]) -> str | None:
+    shutil.copytree(build, copy, copy_function=copy_if_changed, dirs_exist_ok=True)
+    (copy / mutant.file).write_text(mutant.text(copy))
+    made = subprocess.run(make, cwd=copy, capture_output=True, text=True)
+    if made.returncode != 0:
+        sys.exit(f"error: the mutant '{mutant.bug}' no longer compiles:\n{made.stderr}")
+    failure = first_failure(copy, "1", seeds)
+    if failure and first_failure(build, failure[0], "1"):
+        sys.exit(f"error: seed {failure[0]} fails without any mutant")
+    return f"seed {failure[0]}: {failure[1]}" if failure else None
 
 
 def main() -> int:
-    build, seeds, make = Path(sys.argv[1]), sys.argv[2], sys.argv[3:]
+    build, seeds, words, make = Path(sys.argv[1]), sys.argv[2], sys.argv[3], sys.argv[4:]
+    chosen = [mutant for mutant in MUTANTS if words in f"{mutant.kind}: {mutant.bug}"]
     caught = 0
+    check(chosen, f"no mutant has {words!r} in its name")
     check_that_all_apply(build)
-    if failure := first_failure(build, seeds):
-        sys.exit(f"error: the simulator fails without any mutant, at {failure}")
-    for mutant in MUTANTS:
-        failure = catch(mutant, build, seeds, make)
-        caught += failure is not None
-        print(f"{mutant.kind}: {mutant.bug}\n    {failure or 'NOT CAUGHT'}", flush=True)
-    print(f"{caught} of {len(MUTANTS)} mutants were caught")
-    return 0 if caught == len(MUTANTS) else 1
+    with tempfile.TemporaryDirectory() as scratch:
+        for mutant in chosen:
+            failure = catch(mutant, build, Path(scratch), seeds, make)
+            caught += failure is not None
+            print(f"{mutant.kind}: {mutant.bug}\n    {failure or 'NOT CAUGHT'}", flush=True)
+    print(f"{caught} of {len(chosen)} mutants were caught")
+    return 0 if caught == len(chosen) else 1
 
 
 if __name__ == "__main__":

@@ -16,10 +16,9 @@ constexpr u32 max_items = 3;
 struct Call {
 	Exchange *exchange;
 	Frame frame;
-	std::vector<Item>
-		placed;	  // of the Reply, one for each Write chunk; empty if it stays unused
-	Bytes remainder;  // of the Reply
-	bool fits = true; // or else ERR_CHUNK is due
+	std::vector<Item> placed; // of the Reply, one for each Write chunk; empty if unused
+	Bytes remainder;	  // of the Reply
+	bool fits = true;	  // or else ERR_CHUNK is due
 };
 
 struct Client {

@@ -47,7 +47,7 @@ Frame error_for(u32 xid)
 {
 	Frame error = {.xid = xid, .type = rdma_error};
 
-	add_word(error.payload, one_of({err_chunk, err_vers}));
+	add_words(error.payload, {one_of({err_chunk, err_vers})});
 	if (error.is_error(err_vers))
 		error.payload.resize(12, 2);
 	return error;

@@ -31,7 +31,6 @@ struct Fault {
 	u32 states;
 	void (*strike)(const Shot &); // NULL for a trap
 	u32 argument = 0;
-	bool client_only = false;
 };
 
 Time pick_outage()
@@ -91,7 +90,8 @@ void remove_device(const Shot &shot)
 	if (!adapter.device)
 		return;
 	shot.hit();
-	replace_device(adapter, pick_outage());
+	const Profile next = pick_profile(adapter.side, adapter.profile.limits.iwarp);
+	swap_device(adapter, next, pick_outage());
 }
 
 void restart_nfsd(const Shot &shot)
@@ -154,8 +154,8 @@ constexpr Fault faults[] = {
 	{"CM step without an answer", setting_up, nullptr, u32(Trap::cm_silence)},
 	{"Reply before the Send completes", in(established), nullptr, u32(Trap::late_completion)},
 	{"no memory for a while", not_idle, famine},
-	{"forced disconnect", of_client, force_disconnect, 0, true},
-	{"cancelled RPC", of_client, cancel, 0, true},
+	{"forced disconnect", of_client, force_disconnect},
+	{"cancelled RPC", of_client, cancel},
 	{"device removal", not_idle, remove_device},
 	{"nfsd restart", not_idle, restart_nfsd},
 	{"ADDR_CHANGE of the listener", not_idle, move_listener},
@@ -278,7 +278,7 @@ Plan pick_plan(Mount *mount, u32 rpcs)
 	} while (!(plan.fault->states & in(plan.state)));
 	if (plan.state == accepting)
 		plan.side = server_side;
-	else if (plan.fault->client_only || (setting_up & in(plan.state)))
+	else if (plan.fault->states == of_client || (setting_up & in(plan.state)))
 		plan.side = client_side;
 	else
 		plan.side = one_of({client_side, server_side});

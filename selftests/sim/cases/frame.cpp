@@ -36,12 +36,6 @@ struct Reader {
 	size_t at = 0;
 };
 
-void add_words(Bytes &bytes, std::initializer_list<u32> words)
-{
-	for (const u32 word : words)
-		add_word(bytes, word);
-}
-
 void add_segment(Bytes &bytes, const Segment &segment)
 {
 	add_words(bytes,
@@ -96,14 +90,14 @@ Bytes Frame::encode() const
 			add_words(bytes, {1, read.position});
 			add_segment(bytes, read.segment);
 		}
-		add_word(bytes, 0);
+		add_words(bytes, {0});
 		for (const Chunk &chunk : writes)
 			add_chunk(bytes, chunk);
-		add_word(bytes, 0);
+		add_words(bytes, {0});
 		if (reply)
 			add_chunk(bytes, *reply);
 		else
-			add_word(bytes, 0);
+			add_words(bytes, {0});
 	}
 	bytes.insert(bytes.end(), payload.begin(), payload.end());
 	return bytes;

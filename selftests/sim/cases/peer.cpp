@@ -34,7 +34,7 @@ shim_cm_parameters Peer::make_offer(u8 incoming_reads, u8 outgoing_reads)
 {
 	const auto size = [] { return u8(one_of({0U, below(8), below(8), 255U})); };
 
-	add_word(offer_, format_identifier);
+	add_words(offer_, {format_identifier});
 	offer_.insert(offer_.end(),
 		      {u8(!announces || one_in(8) ? 2 : 1), u8(below(2)), size(), size()});
 	return {.private_data = offer_.data(),
@@ -62,7 +62,7 @@ bool Peer::connect(u8 incoming_reads)
 	const shim_cm_parameters ours = make_offer(incoming_reads, 0);
 
 	attach(create_id({}));
-	id->link = &first_link(scripted_side, server_side);
+	id->link = &route(scripted_side, world.adapters[server_side].address);
 	id->address = id->link->client.address;
 	id->device = id->link->client.device;
 	id->stage = rdma_cm_id::routed;
@@ -85,11 +85,6 @@ void Peer::accept()
 
 	agree();
 	shim_cm_accept(id, &ours);
-}
-
-void Peer::close()
-{
-	shim_cm_destroy(id);
 }
 
 void Peer::post(Packet &packet)

@@ -16,7 +16,7 @@ public:
 	// Takes over the id of a connect request, from within the listener's handler.
 	void adopt(rdma_cm_id &request_id, const shim_cm_event &request);
 	void accept();
-	void close();
+	void close() { shim_cm_destroy(id); }
 	bool is_up() const { return !broken && id->stage <= rdma_cm_id::connected; }
 
 	// None of these has any effect once the connection is down.

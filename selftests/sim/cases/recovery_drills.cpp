@@ -382,7 +382,7 @@ void recovery_drill()
 	rig.start_warm();
 	world.disturbed = true;
 	// Those of the first list have more to vary, and each runs twice as often.
-	if (below(28) < 14)
+	if (one_in(2))
 		one_of({short_outage, device_comes_back, writeback_without_memory, cancelled_rpc,
 			full_window, cancelled_during_write, paused_server})(rig);
 	else

@@ -57,18 +57,11 @@ void configure_world()
 	      settings.server_message_size.value, world.private_data);
 }
 
-void swap_device(Adapter &adapter, const Profile &profile)
-{
-	unplug_device(adapter);
-	adapter.profile = profile;
-	plug_device(adapter);
-}
-
-void replace_device(Adapter &adapter, Time outage)
+void swap_device(Adapter &adapter, const Profile &profile, Time outage)
 {
 	unplug_device(adapter);
 	sleep(outage);
-	adapter.profile = pick_profile(adapter.side, adapter.profile.limits.iwarp);
+	adapter.profile = profile;
 	plug_device(adapter);
 }
 

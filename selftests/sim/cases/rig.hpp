@@ -5,7 +5,6 @@
 #include <rpcrdma/shim/report.h>
 
 #include "model/nfs.hpp"
-#include "model/report.hpp"
 #include "model/svc.hpp"
 #include "model/verbs.hpp"
 
@@ -17,15 +16,15 @@ void configure_world();
 void vary_settings();
 // Gives the server this much RAM, and loads its part of the module.
 void load_server(u64 ram);
-// Returns once the old one has gone.
-void swap_device(Adapter &adapter, const Profile &profile);
-// After a while, with one that the seed picks.
-void replace_device(Adapter &adapter, Time outage);
+void swap_device(Adapter &adapter, const Profile &profile, Time outage = 0);
 
 // A server and one or more mounts of it, for as long as this lives. It is its own first mount.
 class Rig : public Mount {
 public:
-	explicit Rig(Side server = server_side) : Mount{first_link(client_side, server)} {}
+	explicit Rig(Side server = server_side)
+		: Mount{route(client_side, world.adapters[server].address)}
+	{
+	}
 	~Rig();
 
 	// Adds adapters, links and mounts. One of the mounts shares no adapter with the first.

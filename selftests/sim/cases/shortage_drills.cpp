@@ -65,9 +65,6 @@ void write_flood()
 	}
 	sleep(25 * second);
 	REQUIRE(bytes_in_use() <= idle + 64 * u64(KiB), "the memory of a flood does not come back");
-	for (Peer *peer : peers)
-		peer->close();
-	stop_nfsd();
 }
 
 // Its WRITEs would fill the budget.
@@ -84,9 +81,6 @@ void slow_client()
 	offer_write(other, 256 * KiB);
 	REQUIRE(wait_for(200 * ms, [&] { return !other.inbox.empty(); }),
 		"one slow client holds up the WRITEs of another");
-	slow.close();
-	other.close();
-	stop_nfsd();
 }
 
 // A small Call passes WRITEs that wait, unless GSS would then drop those.
@@ -106,15 +100,12 @@ void small_call_behind_writes()
 	sleep(100 * ms);
 	REQUIRE((small.times_run == 0) == has_gss,
 		"a small Call behind WRITEs takes the wrong turn");
-	peer.close();
-	stop_nfsd();
 }
 
 // They connect long before their first Calls are served.
 void storm_of_clients()
 {
 	u32 served = 0;
-	u32 closed = 0;
 	constexpr u32 clients = 80;
 	const Time silence = one_of({200 * ms, 7 * second});
 
@@ -130,13 +121,20 @@ void storm_of_clients()
 			REQUIRE(wait_for(1 * second, [&] { return !peer.inbox.empty(); }),
 				"a client of a storm is not served");
 			served++;
-			wait([&] { return served == clients; });
-			peer.close();
-			closed++;
 		});
 	}
-	wait([&] { return closed == clients; });
+	wait([&] { return served == clients; });
 	REQUIRE(world.evictions == 0, "nfsd evicts %u connections", world.evictions);
+}
+
+// The drill starts nfsd, and leaves its clients connected.
+void with_scripted_clients(void (*drill)())
+{
+	drill();
+	for (rdma_cm_id *id : std::vector(world.ids)) {
+		if (id->side == scripted_side)
+			shim_cm_destroy(id);
+	}
 	stop_nfsd();
 }
 
@@ -206,13 +204,14 @@ void no_thread_can_start(Rig &rig)
 void shortage_drill()
 {
 	if (one_in(12))
-		return storm_of_clients();
+		return with_scripted_clients(storm_of_clients);
 	if (one_in(4)) {
 		rpcrdma_servers_exit();
 		load_server(u64(32) * MiB);
 		rpcrdma_settings.server_credits.value = 8;
 		rpcrdma_settings.server_message_size.value = 4 * KiB;
-		return one_of({write_flood, slow_client, small_call_behind_writes})();
+		return with_scripted_clients(
+			one_of({write_flood, slow_client, small_call_behind_writes}));
 	}
 
 	Rig rig;

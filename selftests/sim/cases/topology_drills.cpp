@@ -11,21 +11,30 @@ namespace {
 void check_vectors(const ib_device &device)
 {
 	const u32 usable = std::min(device.profile.limits.completion_vectors, shim_online_cpus());
+	const size_t least = device.vectors.size() / usable;
 
-	for (u32 vector = 0; vector < usable; vector++)
-		REQUIRE(size_t(std::ranges::count(device.vectors, vector)) -
-					device.vectors.size() / usable <=
-				1,
+	for (u32 vector = 0; vector < usable; vector++) {
+		const size_t queues = std::ranges::count(device.vectors, vector);
+
+		REQUIRE(queues == least || queues == least + 1,
 			"%zu connections do not spread over %u vectors", device.vectors.size(),
 			usable);
+	}
 }
 
-// Long enough, at times, for both ends to give their connections up.
-void cut(Link &link)
+// The new device has other limits. A cut can outlast the patience of both ends.
+void fail_for_a_while(Link &link, Adapter *removed)
 {
+	const Time outage = one_in(2) ? 12 * second : skewed(5 * second);
+
+	sleep(skewed(2 * ms));
+	if (removed)
+		return swap_device(*removed,
+				   pick_profile(removed->side, removed->profile.limits.iwarp),
+				   outage);
 	world.silent_loss = true;
 	link.cuts++;
-	sleep(one_in(2) ? 12 * second : skewed(5 * second));
+	sleep(outage);
 	link.cuts--;
 }
 
@@ -44,19 +53,18 @@ void topology_drill()
 		check_vectors(*adapter.device);
 	world.disturbed = true;
 	spawn("fault", scripted_side, [&] {
-		sleep(skewed(2 * ms));
-		removed ? replace_device(*removed, skewed(5 * second)) : cut(rig.link);
+		fail_for_a_while(rig.link, removed);
 		is_repaired = true;
 	});
 	rig.on_each_mount([&](Mount &mount) {
 		const bool is_hit = &mount.link == &rig.link || &mount.link.client == removed;
 
-		for (Time pause = 100 * us; !is_repaired;
-		     sleep(pause), pause = std::min(4 * pause, 2 * second)) {
+		for (Time pause = 100 * us; !is_repaired; pause = std::min(8 * pause, 4 * second)) {
 			mount.start_rpc();
 			if (!is_hit)
 				mount.finish_within(200 * ms,
 						    "a failure elsewhere holds up a mount");
+			sleep(pause);
 		}
 		mount.start_rpc();
 		mount.finish_within(15 * second, "a mount does not recover");

@@ -15,12 +15,8 @@ void calm_traffic()
 	rig.on_each_mount([](Mount &mount) {
 		REQUIRE(mount.ping() == 0, "the first RPC fails");
 		mount.offer_load(one_in(16) ? 100 : between(1, 24));
-		while (!mount.tasks.empty()) {
-			const u32 ended = mount.rpcs_ended;
-
-			REQUIRE(wait_for(200 * ms, [&] { return mount.rpcs_ended != ended; }),
-				"no RPC ends for 200 ms, though nothing is wrong");
-		}
+		while (!mount.tasks.empty())
+			mount.await_room(1);
 		mount.finish_within(200 * ms, "a callback takes too long");
 		REQUIRE(mount.attempts() == 1 && world.complaints == 0,
 			"a connection broke by itself");

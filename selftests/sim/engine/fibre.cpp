@@ -38,7 +38,6 @@ Fibre *running = &scenario;
 Fibre *previous;
 std::vector<Fibre *> live{&scenario};
 std::vector<Fibre *> spare;
-std::vector<std::function<void()>> endings;
 
 u64 current_seed, steps;
 Time clock_time;
@@ -231,14 +230,9 @@ u64 end_seed()
 {
 	REQUIRE(wait_for(1 * second, [] { return live.size() == 1; }),
 		"%s is still there after the teardown", live.back()->context.name);
-	for (const auto &ending : std::exchange(endings, {}))
+	for (const auto &ending : std::exchange(at_end_of_seed, {}))
 		ending();
 	return random_state ^ clock_time;
-}
-
-void at_end_of_seed(std::function<void()> action)
-{
-	endings.push_back(std::move(action));
 }
 
 } // namespace sim

@@ -109,7 +109,7 @@ void begin_seed(u64 seed);
 u64 end_seed();
 void print_replay();
 
-void at_end_of_seed(std::function<void()> action);
+inline std::vector<std::function<void()>> at_end_of_seed;
 
 // The model's objects outlive their destruction, so that a late use gets a clear message.
 template <class T>
@@ -117,7 +117,7 @@ T &keep()
 {
 	T *object = new T();
 
-	at_end_of_seed([object] { delete object; });
+	at_end_of_seed.emplace_back([object] { delete object; });
 	return *object;
 }
 

@@ -222,13 +222,12 @@ rdma_cm_id &sim::create_id(CmHandler handler)
 }
 
 // cma_ib_handler() and cma_iw_handler(). Only on iWARP does a disconnect break the queue pair.
-bool sim::deliver(Id &id, const shim_cm_event &event, const std::function<void()> &before)
+void sim::deliver(Id &id, const shim_cm_event &event, const std::function<void()> &before)
 {
 	lock_handler(id);
 	const bool is_success = event.type == SHIM_CM_ESTABLISHED;
-	const bool heard = id.stage < Id::removed && (!is_success || id.stage == Id::handshake);
 
-	if (heard) {
+	if (id.stage < Id::removed && (!is_success || id.stage == Id::handshake)) {
 		trace("event %u, status %d", event.type, event.status);
 		if (before)
 			before();
@@ -245,7 +244,6 @@ bool sim::deliver(Id &id, const shim_cm_event &event, const std::function<void()
 		note_cm_event(id, event.type);
 	}
 	id.handler_owner = nullptr;
-	return heard;
 }
 
 // cma_find_listener()
@@ -335,7 +333,7 @@ int shim_cm_listen(Id *id, const shim_address *address, u32)
 // addr_handler() binds the id to the device at this end of the route.
 int shim_cm_resolve_address(Id *id, const shim_address *peer, u32)
 {
-	id->link = &route_to(*peer);
+	id->link = &route(id->side, peer->words[0]);
 	return resolve(*id, Id::fresh, [id] {
 		id->address = id->link->client.address;
 		id->device = id->link->client.device;

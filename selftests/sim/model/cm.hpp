@@ -31,8 +31,8 @@ enum State : u8 {
 using CmHandler = std::function<int(rdma_cm_id *, const shim_cm_event &)>;
 
 rdma_cm_id &create_id(CmHandler handler);
-// Runs the handler, as soon as its mutex is free. Returns false if the id is past hearing.
-bool deliver(rdma_cm_id &id, const shim_cm_event &event, const std::function<void()> &before = {});
+// Runs the handler, as soon as its mutex is free, unless the id is past hearing by then.
+void deliver(rdma_cm_id &id, const shim_cm_event &event, const std::function<void()> &before = {});
 rdma_cm_id *listener_at(const Adapter &adapter);
 
 void note_queued_work(const void *work, const char *name);

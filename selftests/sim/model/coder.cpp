@@ -1,21 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // NFS's encoders and decoders, as far as they decide the layout of the buffers.
-#include "nfs.hpp"
+#include "rpc.hpp"
 
 using namespace sim;
 
-Coder::Coder(Exchange &exchange, bool is_plain) : exchange_(exchange)
+Coder::Coder(Exchange &exchange, bool is_plain) : xid(exchange.xid), exchange_(exchange)
 {
 	const Message &call = exchange.call;
 	const Message &reply = exchange.reply;
 
-	xid = exchange.xid;
 	flags_.payload_wrapped = exchange.wrapped;
 	flags_.send_pages_eligible = !call.items.empty() && (is_plain || !one_in(8));
 	flags_.send_pages_transient = exchange.wrapped && !call.items.empty() && one_in(2);
-	call_size = call.size() - (call.items.empty() ? 0 : call.items[0].length & ~3U) + 4;
-	reply_size = reply.size() + (one_in(2) ? 0 : 4 * below(100));
-	reply_head_ = reply_size;
+	rpc.call_size = call.size() - (call.items.empty() ? 0 : call.items[0].length & ~3U) + 4;
+	rpc.reply_size = reply.size() + (one_in(2) ? 0 : 4 * below(100));
+	reply_head_ = u32(rpc.reply_size);
 
 	// rpc_prepare_reply_pages(). Its estimate can be high, but NFS then has nothing after the
 	// item.
@@ -24,20 +23,20 @@ Coder::Coder(Exchange &exchange, bool is_plain) : exchange_(exchange)
 
 		reply_head_ = item.offset;
 		head_slack_ = item.end() == reply.size() && one_in(2) ? 4 * below(40) : 0;
-		reply_size += head_slack_ + 4 - padded(item.length);
+		rpc.reply_size = rpc.reply_size + head_slack_ + 4 - padded(item.length);
 		reply_room_ = std::max(
 			item.length,
 			one_of({0U, pick_size(MiB), std::min(item.length + below(4), MiB)}));
 	} else if (!is_plain && one_in(8)) {
 		// An error where data was expected.
-		reply_size += 4;
+		rpc.reply_size += 4;
 		reply_room_ = pick_size(MiB);
 	}
 	flags_.receive_pages_eligible = reply_room_ != 0 && !one_in(4);
 	flags_.receive_pages_sparse =
 		reply_room_ != 0 && !flags_.receive_pages_eligible && one_in(2);
 	if (flags_.receive_pages_sparse)
-		program = 100227; // NFSv3's GETACL
+		rpc.program = 100227; // NFSv3's GETACL
 }
 
 void Coder::underestimate()
@@ -51,10 +50,11 @@ void Coder::underestimate()
 		return;
 	}
 	// For these the transport makes room itself.
-	program = 100003;
-	version = 4;
-	index = length > 64 * KiB ? LAYOUT_NFS4_GETACL
-				  : one_of({LAYOUT_NFS4_GETXATTR, LAYOUT_NFS4_LISTXATTRS});
+	rpc.program = 100003;
+	rpc.version = 4;
+	rpc.procedure_index = length > 64 * KiB
+				      ? LAYOUT_NFS4_GETACL
+				      : one_of({LAYOUT_NFS4_GETXATTR, LAYOUT_NFS4_LISTXATTRS});
 	flags_.receive_pages_eligible = false;
 }
 
@@ -91,13 +91,13 @@ void Coder::encode(shim_request &request, u8 *call, u8 *reply)
 	request = flags_;
 	request.xid = xid;
 	encode_call(request.send, call);
-	request.receive = {.head = reply, .head_length = reply_size};
+	request.receive = {.head = reply, .head_length = u32(rpc.reply_size)};
 	if (reply_room_ != 0) {
 		// xdr_inline_pages()
 		request.receive = {.head = reply,
 				   .tail = reply + head,
 				   .head_length = head,
-				   .tail_length = reply_size - head};
+				   .tail_length = u32(rpc.reply_size) - head};
 		reply_pages_.attach(request.receive, reply_base_, reply_room_,
 				    flags_.receive_pages_sparse);
 	}

@@ -12,21 +12,12 @@ constexpr u32 noise_size = 4 * MiB;
 std::deque<Exchange> exchanges;
 
 // The same for every seed, which only chooses where to start in it.
-const Bytes &noise()
-{
-	static const Bytes bytes = [] {
-		Bytes made(noise_size);
-		u64 state = 1;
+const Bytes noise = [] {
+	Bytes bytes(noise_size);
 
-		for (u8 &byte : made) {
-			state = state * 6364136223846793005 + 1442695040888963407;
-			byte = u8(state >> 56);
-		}
-		return made;
-	}();
-
+	std::ranges::generate(bytes, [] { return u8(random_bits()); });
 	return bytes;
-}
+}();
 
 } // namespace
 
@@ -46,15 +37,17 @@ void set_word(Bytes &bytes, size_t offset, u32 value)
 		bytes.at(at) = u8(value);
 }
 
-void add_word(Bytes &bytes, u32 value)
+void add_words(Bytes &bytes, std::initializer_list<u32> words)
 {
-	bytes.resize(bytes.size() + 4);
-	set_word(bytes, bytes.size() - 4, value);
+	for (const u32 word : words) {
+		bytes.resize(bytes.size() + 4);
+		set_word(bytes, bytes.size() - 4, word);
+	}
 }
 
 void add_noise(Bytes &bytes, u32 length)
 {
-	const u8 *start = &noise()[below(noise_size - length)];
+	const u8 *start = &noise[below(noise_size - length)];
 
 	bytes.insert(bytes.end(), start, start + length);
 }
@@ -87,16 +80,15 @@ u32 pick_size(u32 limit)
 	return std::min(size, limit);
 }
 
-Message::Message(u32 xid, bool is_reply, u32 noise)
+Message::Message(u32 xid, bool is_reply, u32 noise_length)
 {
-	add_word(bytes, xid);
-	add_word(bytes, is_reply);
-	add_noise(bytes, padded(noise));
+	add_words(bytes, {xid, is_reply});
+	add_noise(bytes, padded(noise_length));
 }
 
 void Message::add_item(u32 length)
 {
-	add_word(bytes, length);
+	add_words(bytes, {length});
 	items.push_back({size(), length});
 	add_noise(bytes, length);
 	bytes.resize(items.back().end());
@@ -125,7 +117,7 @@ Exchange &new_exchange(u32 call_noise, u32 reply_noise)
 	const u32 xid = first_xid + u32(exchanges.size());
 
 	if (exchanges.empty())
-		at_end_of_seed([] { exchanges.clear(); });
+		at_end_of_seed.emplace_back([] { exchanges.clear(); });
 	exchanges.push_back(
 		{xid, Message(xid, false, call_noise), Message(xid, true, reply_noise)});
 	return exchanges.back();

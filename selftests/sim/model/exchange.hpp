@@ -15,7 +15,7 @@ constexpr u32 padded(u32 length)
 
 u32 word_at(const Bytes &bytes, size_t offset);
 void set_word(Bytes &bytes, size_t offset, u32 value);
-void add_word(Bytes &bytes, u32 value);
+void add_words(Bytes &bytes, std::initializer_list<u32> words);
 void add_noise(Bytes &bytes, u32 length);
 Bytes slice(const Bytes &bytes, size_t offset, size_t length);
 
@@ -31,7 +31,7 @@ struct Item {
 };
 
 struct Message {
-	Message(u32 xid, bool is_reply, u32 noise);
+	Message(u32 xid, bool is_reply, u32 noise_length);
 
 	void add_item(u32 length);
 	u32 size() const { return u32(bytes.size()); }

@@ -48,18 +48,6 @@ void serve_callback(rpc_rqst &request)
 	xprt.put();
 }
 
-void run_callback_service(rpc_xprt &xprt)
-{
-	for (;;) {
-		wait([&] { return !xprt.callbacks.empty() || !xprt.has_callback_service; });
-		if (xprt.callbacks.empty())
-			return;
-		spawn("callback", client_side,
-		      [request = xprt.callbacks.back()] { serve_callback(*request); });
-		xprt.callbacks.pop_back();
-	}
-}
-
 Exchange &new_callback(u32 max_payload)
 {
 	const auto noise = [&] { return one_in(4) ? max_payload - 8 : below(max_payload - 8); };
@@ -110,10 +98,9 @@ void Mount::mount()
 	}
 	if (!has_session)
 		return;
-	xprt->has_callback_service = true;
+	xprt->serve_callback = serve_callback;
 	without_sleeping(rpcrdma_client_callback_enable, xprt->client, 1);
 	REQUIRE(rpcrdma_client_callback_slots() != 0, "a session without callback slots");
-	spawn("callback service", client_side, [this] { run_callback_service(*xprt); });
 }
 
 void Mount::unmount()
@@ -136,7 +123,7 @@ void Mount::unmount()
 	REQUIRE(statistics[sends_column] == sends, "mountstats is out of order");
 	if (has_session)
 		without_sleeping(rpcrdma_client_callback_disable, xprt->client, 1);
-	xprt->has_callback_service = false;
+	xprt->serve_callback = nullptr;
 
 	const Time start = now();
 	xprt->put();
@@ -226,33 +213,31 @@ int Mount::ping()
 
 bool Mount::cancel_one()
 {
-	const size_t first = below(tasks.size());
+	TaskQueue live = tasks;
 
-	for (size_t offset = 0; offset < tasks.size(); offset++) {
-		rpc_task &task = *tasks[(first + offset) % tasks.size()];
+	std::erase_if(live, [](const rpc_task *task) { return task->final_status != 0; });
+	if (live.empty())
+		return false;
+	world.disturbed = world.keys_withdrawn = true;
+	live[below(live.size())]->signal();
+	return true;
+}
 
-		if (task.final_status == 0) {
-			world.disturbed = world.keys_withdrawn = true;
-			task.signal();
-			return true;
-		}
-	}
-	return false;
+bool Mount::await_room(size_t depth, Time deadline)
+{
+	const u32 ended = rpcs_ended;
+	const bool has_room = wait_until(world.disturbed ? deadline : now() + 200 * ms, [&] {
+		return tasks.size() < depth || rpcs_ended != ended;
+	});
+
+	REQUIRE(has_room || world.disturbed, "no RPC ends for 200 ms, though nothing is wrong");
+	return has_room;
 }
 
 void Mount::offer_load(u32 rpcs, Time deadline)
 {
-	const u32 depth = one_of({1, 2, 4, 8, 64});
-
-	for (; rpcs != 0; rpcs--) {
-		const u32 ended = rpcs_ended;
-		const Time patience = world.disturbed ? deadline : now() + 200 * ms;
-
-		if (!wait_until(patience,
-				[&] { return tasks.size() < depth || rpcs_ended != ended; })) {
-			REQUIRE(world.disturbed, "no RPC ends for 200 ms, though nothing is wrong");
-			return;
-		}
+	for (const u32 depth = one_of({1, 2, 4, 8, 64}); rpcs != 0 && await_room(depth, deadline);
+	     rpcs--) {
 		if (one_in(4))
 			sleep(skewed(1 * ms));
 		start_rpc();

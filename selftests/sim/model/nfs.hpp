@@ -6,44 +6,6 @@
 
 namespace sim {
 
-// Lays a Call and the room for its Reply out as NFS's encoders do, with at most one item in each.
-class Coder final : public Procedure {
-public:
-	Coder(Exchange &exchange, bool is_plain);
-
-	void encode(shim_request &request, u8 *call, u8 *reply) override;
-	void decode(const shim_xdr &reply, u32 length) override;
-
-	bool pages_are_mapped() const override
-	{
-		return call_pages_.is_mapped() || reply_pages_.is_mapped();
-	}
-
-	// The Reply is larger than the room for it.
-	void underestimate();
-
-private:
-	void encode_call(shim_xdr &buffer, u8 *memory);
-
-	Exchange &exchange_;
-	shim_request flags_{};
-	PageVector call_pages_;
-	PageVector call_tail_;
-	PageVector reply_pages_;
-	u32 call_base_ = pick_base();
-	u32 reply_base_ = pick_base();
-	u32 reply_head_ = 0;
-	u32 head_slack_ = 0;
-	u32 reply_room_ = 0; // in pages
-	bool may_be_cut_ = false;
-
-	static u32 pick_base()
-	{
-		return one_of({0U, 0U, below(page_size), below(page_size),
-			       page_size - between(1, 8), below(size_t(3) * page_size)});
-	}
-};
-
 enum class Shape : u8 {
 	any,
 	small,
@@ -67,6 +29,8 @@ struct Mount {
 
 	// Starts RPCs and callbacks, in bursts. Gives up at the deadline.
 	void offer_load(u32 rpcs, Time deadline = never);
+	// Until an RPC ends, or fewer than this are left. Only a disturbed world may take its time.
+	bool await_room(size_t depth, Time deadline = never);
 	void finish_within(Time time, const char *what);
 	// One RPC, after which the window is open.
 	void warm_up();

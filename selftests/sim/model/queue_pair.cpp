@@ -13,14 +13,9 @@ Time not_ready_delay(u32 code)
 	return code == 1 ? 10 * us : (code % 2 == 0 ? 20 * us : 30 * us) << (code / 2 - 1);
 }
 
-ib_device *device_of(const ib_qp &qp)
-{
-	return qp.pd->device;
-}
-
 bool is_iwarp(const ib_qp &qp)
 {
-	return device_of(qp)->profile.limits.iwarp;
+	return qp.pd->device->profile.limits.iwarp;
 }
 
 // Of a failed completion, only the id, the status and the queue pair mean anything.
@@ -45,7 +40,7 @@ void enqueue(ib_qp &qp, WorkQueue &queue, const shim_send_wr &request, shim_dire
 	entry.number = queue.posted() - 1;
 	entry.sges.assign(request.sges, request.sges + request.sge_count);
 	for (const shim_sge &sge : entry.sges) {
-		if (sge.length == 0 && device_of(qp)->profile.has(needs_sge_for_empty_write))
+		if (sge.length == 0 && qp.pd->device->profile.has(needs_sge_for_empty_write))
 			continue;
 		REQUIRE(sge.length != 0, "an empty SGE, which mlx5 takes for 2 GiB");
 		// On iWARP the response to a Read is a remote write: rdma_rw_io_needs_mr().
@@ -54,20 +49,20 @@ void enqueue(ib_qp &qp, WorkQueue &queue, const shim_send_wr &request, shim_dire
 		REQUIRE(sge.key == qp.pd->local_key, "an SGE with a wrong key");
 		entry.lent.push_back({sge.address, sge.length});
 	}
-	dma_lend(device_of(qp), entry.lent, direction);
+	dma_lend(qp.pd->device, entry.lent, direction);
 }
 
 // The response lands as late as it can, just before the completion.
 void place_response(ib_qp &qp, const WorkRequest &read)
 {
 	if (!is_iwarp(qp))
-		return dma_write(device_of(qp), read.lent, read.response);
+		return dma_write(qp.pd->device, read.lent, read.response);
 
 	const shim_sge &sge = read.sges.at(0);
 	const auto sink =
 		translate(*qp.pd, sge.key, {sge.address, sge.length}, SHIM_ACCESS_REMOTE_WRITE);
 	REQUIRE(sink, "an iWARP Read into memory that is not registered for it");
-	dma_write(device_of(qp), sink.value_or(Extents{}), read.response);
+	dma_write(qp.pd->device, sink.value_or(Extents{}), read.response);
 }
 
 // The peer's parameters set how often we retry when it has no Receive: cm_init_qp_rts_attr().
@@ -109,7 +104,7 @@ u32 transfer(ib_qp &qp, WorkRequest &entry)
 		length += sge.length;
 	packet.bytes.resize(length);
 	if (request.opcode != SHIM_OP_READ)
-		dma_read(device_of(qp), entry.lent, packet.bytes);
+		dma_read(qp.pd->device, entry.lent, packet.bytes);
 
 	const u32 status = transmit_with_retries(qp, packet);
 	if (packet.opcode == SHIM_OP_READ && !qp.broken) // or else the entry may be gone
@@ -146,7 +141,7 @@ bool can_execute(ib_qp &qp)
 	if (sends.completed == sends.executed)
 		return true;
 	return sends.at(sends.executed - 1).status == SHIM_WC_SUCCESS &&
-	       !(device_of(qp)->profile.has(fenced_invalidation) &&
+	       !(qp.pd->device->profile.has(fenced_invalidation) &&
 		 sends.at(sends.executed).request.opcode == SHIM_OP_INVALIDATE);
 }
 
@@ -156,7 +151,7 @@ void acknowledge(ib_qp &qp)
 
 	if (entry.status != SHIM_WC_SUCCESS)
 		return break_queue_pair(qp, entry.status);
-	if (entry.request.opcode == SHIM_OP_READ && device_of(qp)->profile.has(overtakes_reads)) {
+	if (entry.request.opcode == SHIM_OP_READ && qp.pd->device->profile.has(overtakes_reads)) {
 		qp.late_reads.push_back(entry);
 		qp.late_reads.back().acknowledged = now() + skewed(200 * us);
 		qp.sends.completed++;
@@ -198,7 +193,7 @@ void flush_some(ib_qp &qp)
 void run_hardware(ib_qp &qp)
 {
 	const bool flushes_late =
-		!qp.destroyed && !device_of(qp)->profile.has(flushes_nothing_late);
+		!qp.destroyed && !qp.pd->device->profile.has(flushes_nothing_late);
 	WorkQueue &sends = qp.sends;
 	const auto has_work = [&] {
 		return sends.completed != sends.posted() ||
@@ -263,7 +258,7 @@ Ack receive_send(ib_qp &qp, const Packet &packet)
 	}
 	if (invalidates && !invalidate(*qp.pd, packet.key))
 		return refuse(qp, packet);
-	dma_write(device_of(qp), entry.lent, packet.bytes);
+	dma_write(qp.pd->device, entry.lent, packet.bytes);
 	complete(qp, qp.receives,
 		 {.length = u32(packet.bytes.size()),
 		  .invalidated_key = invalidates ? packet.key : u32(random_bits()),
@@ -271,23 +266,11 @@ Ack receive_send(ib_qp &qp, const Packet &packet)
 	return Ack::done;
 }
 
-// The key has been checked already.
-Ack receive_write(ib_qp &qp, const Extents &extents, const Packet &packet)
-{
-	if (device_of(qp)->profile.has(writes_outlive_keys)) {
-		sleep(skewed(200 * us));
-		if (qp.destroyed)
-			return Ack::silence;
-	}
-	dma_write(device_of(qp), extents, packet.bytes);
-	return Ack::done;
-}
-
 // In the error state a driver builds no request.
 void check_quirks(const ib_qp &qp, const shim_send_wr &request)
 {
 	constexpr u64 reserved_id = 0x46454e43;
-	const Profile &profile = device_of(qp)->profile;
+	const Profile &profile = qp.pd->device->profile;
 	const bool is_write = request.opcode == SHIM_OP_WRITE;
 	const bool is_empty = request.sge_count == 0;
 
@@ -332,16 +315,22 @@ Ack ib_qp::receive(Packet &packet)
 			  is_read ? SHIM_ACCESS_REMOTE_READ : SHIM_ACCESS_REMOTE_WRITE);
 	if (!extents || (is_read && id->parameters.incoming_reads == 0))
 		return refuse(*this, packet);
-	if (!is_read)
-		return receive_write(*this, *extents, packet);
-	dma_read(pd->device, *extents, packet.bytes);
+	if (!is_read && pd->device->profile.has(writes_outlive_keys)) {
+		sleep(skewed(200 * us));
+		if (destroyed)
+			return Ack::silence;
+	}
+	if (is_read)
+		dma_read(pd->device, *extents, packet.bytes);
+	else
+		dma_write(pd->device, *extents, packet.bytes);
 	return Ack::done;
 }
 
 void sim::reclaim(ib_qp &qp, WorkQueue &queue, u64 end)
 {
 	for (; queue.reclaimed < end; queue.reclaimed++) {
-		dma_return(device_of(qp), queue.entries.front().lent);
+		dma_return(qp.pd->device, queue.entries.front().lent);
 		if (queue.entries.front().request.opcode == SHIM_OP_REGISTER)
 			forget_registration(*qp.pd, queue.entries.front().request);
 		queue.entries.pop_front();
@@ -424,7 +413,7 @@ int shim_qp_post_send(ib_qp *qp, const shim_send_wr *first)
 			"the Send Queue overflows");
 		REQUIRE(request->sge_count <= qp->shape.send_sges, "too many SGEs");
 		REQUIRE(!is_read ||
-				request->sge_count <= device_of(*qp)->profile.limits.max_read_sges,
+				request->sge_count <= qp->pd->device->profile.limits.max_read_sges,
 			"too many SGEs for a Read");
 		REQUIRE(!is_read || qp->id->parameters.outgoing_reads != 0, "no Reads were agreed");
 		check_quirks(*qp, *request);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// shim/report.h and shim/trace.h.
-#include "report.hpp"
-
+// shim/report.h and shim/trace.h: the journal of a seed, and an admin who reads it at any moment.
 #include <cstdio>
 #include <rpcrdma/shim/report.h>
 #include <rpcrdma/shim/trace.h>
@@ -14,7 +12,6 @@ using namespace sim;
 struct seq_file {
 	bool has_pairs = true;
 	bool with_keys = false;
-	u32 lines = 0;
 	std::string text;
 };
 
@@ -76,7 +73,7 @@ void sim::close_journal()
 		sleep(10 * ms); // for the reader
 		read_files();
 		rpcrdma_show_causes(&causes);
-		REQUIRE(causes.lines != 0, "no cause is explained");
+		REQUIRE(!causes.text.empty(), "no cause is explained");
 	}
 	rpcrdma_journal_destroy(std::exchange(journal, nullptr));
 }
@@ -111,7 +108,6 @@ void shim_file_write_line(seq_file *file, const char *line)
 {
 	std::string_view rest = line;
 
-	file->lines++;
 	file->text += line;
 	REQUIRE(file->with_keys || rest.find("_key=") == rest.npos, "a key for all to see: %s",
 		line);

@@ -16,21 +16,45 @@ using TaskQueue = std::vector<rpc_task *>;
 inline constexpr int moved = -EREMCHG;
 inline constexpr int signalled = -512; // ERESTARTSYS
 
-// The encoder and the decoder of one RPC.
-class Procedure {
+// Lays a Call and the room for its Reply out as NFS's encoders do, with at most one item in each.
+class Coder {
 public:
-	virtual ~Procedure() = default;
+	Coder(Exchange &exchange, bool is_plain);
 
-	virtual void encode(shim_request &request, u8 *call, u8 *reply) = 0;
-	virtual void decode(const shim_xdr &reply, u32 length) = 0;
-	virtual bool pages_are_mapped() const = 0;
+	void encode(shim_request &request, u8 *call, u8 *reply);
+	void decode(const shim_xdr &reply, u32 length);
 
-	u32 xid = 0;
-	u32 call_size = 0;
-	u32 reply_size = 0;
-	u32 program = 0;
-	u32 version = 0;
-	u32 index = 0;
+	bool pages_are_mapped() const
+	{
+		return call_pages_.is_mapped() || reply_pages_.is_mapped();
+	}
+
+	// The Reply is larger than the room for it.
+	void underestimate();
+
+	u32 xid;
+	shim_rpc rpc{};
+
+private:
+	void encode_call(shim_xdr &buffer, u8 *memory);
+
+	Exchange &exchange_;
+	shim_request flags_{};
+	PageVector call_pages_;
+	PageVector call_tail_;
+	PageVector reply_pages_;
+	u32 call_base_ = pick_base();
+	u32 reply_base_ = pick_base();
+	u32 reply_head_ = 0;
+	u32 head_slack_ = 0;
+	u32 reply_room_ = 0; // in pages
+	bool may_be_cut_ = false;
+
+	static u32 pick_base()
+	{
+		return one_of({0U, 0U, below(page_size), below(page_size),
+			       page_size - between(1, 8), below(size_t(3) * page_size)});
+	}
 };
 
 } // namespace sim
@@ -66,7 +90,6 @@ struct rpc_xprt {
 	void transmit(rpc_task &task);
 	void dequeue(rpc_task &task);
 	void release(rpc_task &task);
-	void schedule_autodisconnect();
 	void put();
 
 	rpcrdma_client *client = nullptr;
@@ -95,8 +118,7 @@ struct rpc_xprt {
 	sim::TaskQueue to_transmit;
 	sim::TaskQueue to_receive;
 
-	bool has_callback_service = false;
-	std::vector<rpc_rqst *> callbacks;
+	void (*serve_callback)(rpc_rqst &) = nullptr; // bc_serv
 };
 
 // The states of net/sunrpc/clnt.c keep their names too.
@@ -104,7 +126,7 @@ struct rpc_task {
 	using Action = void (rpc_task::*)();
 
 	// Both return the task's status, once it has released everything.
-	int call(rpc_xprt &transport, sim::Procedure &coder);
+	int call(rpc_xprt &transport, sim::Coder &coder);
 	int reply_to_callback(rpc_rqst &callback);
 	void signal();
 	// Ends it here, as if rpc_task_set_transport() had given it to another transport.
@@ -124,7 +146,7 @@ struct rpc_task {
 
 	rpc_xprt *xprt = nullptr;
 	rpc_rqst *request = nullptr;
-	sim::Procedure *procedure = nullptr;
+	sim::Coder *procedure = nullptr;
 	sim::TaskQueue *queue = nullptr;
 	sim::Time timeout = 0;
 	int status = 0;

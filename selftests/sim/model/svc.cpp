@@ -12,20 +12,13 @@ constexpr long max_untrusted = 64;
 
 svc_serv *nfsd;
 
-svc_xprt *pop(std::deque<svc_xprt *> &queue)
+template <class T>
+T pop(std::deque<T> &queue)
 {
-	svc_xprt *first = queue.front();
+	const T first = queue.front();
 
 	queue.pop_front();
 	return first;
-}
-
-svc_rqst pop_deferred(svc_xprt &xprt)
-{
-	const svc_rqst deferred = xprt.deferred.back();
-
-	xprt.deferred.pop_back();
-	return deferred;
 }
 
 // svc_delete_xprt()
@@ -40,7 +33,7 @@ void delete_transport(svc_xprt &xprt)
 		shim_xprt_disconnect_done(xprt.sender);
 	std::erase(xprt.service->transports, &xprt);
 	while (!xprt.deferred.empty())
-		rpcrdma_server_drop(xprt.server, pop_deferred(xprt).context);
+		rpcrdma_server_drop(xprt.server, pop(xprt.deferred).context);
 	xprt.put();
 }
 
@@ -77,7 +70,7 @@ void handle(svc_xprt &xprt)
 		}
 		xprt.received();
 	} else if (!xprt.deferred.empty()) {
-		thread = pop_deferred(xprt);
+		thread = pop(xprt.deferred);
 		xprt.received();
 		process(thread);
 	} else if (const u32 length = rpcrdma_server_receive(xprt.server, &thread)) {
@@ -153,13 +146,11 @@ void sim::start_nfsd(u32 threads)
 
 	if (one_in(2))
 		add_listener(service, {});
-	else
-		for (const Adapter &adapter : world.adapters) {
-			if (adapter.side == server_side)
-				add_listener(service, {{adapter.address}});
-		}
-	service.threads = threads;
-	for (u32 count = service.threads; count != 0; count--)
+	for (const Adapter &adapter : world.adapters) {
+		if (adapter.side == server_side && !listener_at(adapter))
+			add_listener(service, {{adapter.address}});
+	}
+	for (; service.threads != threads; service.threads++)
 		spawn("nfsd", server_side, [&service] { run_thread(service); });
 	nfsd = &service;
 }
@@ -205,7 +196,7 @@ void sim::revisit(const svc_rqst &deferred)
 	if (xprt.dead) {
 		rpcrdma_server_drop(xprt.server, deferred.context);
 	} else {
-		xprt.deferred.push_back(deferred);
+		xprt.deferred.push_front(deferred);
 		xprt.enqueue();
 	}
 	xprt.put();

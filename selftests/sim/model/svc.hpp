@@ -25,7 +25,7 @@ struct svc_xprt {
 	rpcrdma_listener *listener = nullptr;
 	rpcrdma_server *server = nullptr;
 	rpc_xprt *sender = nullptr;
-	std::vector<svc_rqst> deferred;
+	std::deque<svc_rqst> deferred;
 	u32 references = 1;
 	u32 peer_port = 0;
 	bool busy = true;

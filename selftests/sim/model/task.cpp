@@ -4,14 +4,10 @@
 
 using namespace sim;
 
-namespace {
-
 // As nfs_init_timeout_values() has them for a stream.
 constexpr u32 retransmissions = 2;
 
-} // namespace
-
-int rpc_task::call(rpc_xprt &transport, Procedure &coder)
+int rpc_task::call(rpc_xprt &transport, Coder &coder)
 {
 	rpc_rqst slot = {.xprt = &transport, .task = this, .encoded = {.xid = coder.xid}};
 
@@ -175,8 +171,9 @@ bool rpc_task::needs_retransmit() const
 
 void rpc_task::call_allocate()
 {
-	const shim_rpc rpc = {procedure->call_size, procedure->reply_size, procedure->program,
-			      procedure->version,   procedure->index,	   movable};
+	shim_rpc rpc = procedure->rpc;
+
+	rpc.movable = movable;
 	const int error = xprt->sender
 				  ? rpcrdma_sender_allocate(request, rpc.call_size, rpc.reply_size)
 				  : rpcrdma_client_allocate(xprt->client, request, &rpc);

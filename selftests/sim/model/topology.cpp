@@ -13,21 +13,14 @@ Adapter &sim::add_adapter(Side side, bool iwarp)
 	return world.adapters.back();
 }
 
-Link &sim::first_link(Side client, Side server)
-{
-	const OnSide side(client);
-
-	return route_to({{world.adapters[server].address}});
-}
-
 // addr_resolve(). The module names no source address, so the first route wins.
-Link &sim::route_to(const shim_address &address)
+Link &sim::route(Side from, u64 address)
 {
 	for (Link &link : world.links) {
-		if (link.client.side == current().side && link.server.address == address.words[0])
+		if (link.client.side == from && link.server.address == address)
 			return link;
 	}
-	fail("no route to address %lu", address.words[0]);
+	fail("no route to address %llu", address);
 }
 
 void sim::plug_device(Adapter &adapter)

@@ -94,13 +94,16 @@ inline Host &this_host()
 }
 
 Adapter &add_adapter(Side side, bool iwarp);
-// Between the first adapters of two hosts.
-Link &first_link(Side client, Side server);
-// From this host.
-Link &route_to(const shim_address &address);
+Link &route(Side from, u64 address);
 void plug_device(Adapter &adapter);
 // Returns once the module has let go of it.
 void unplug_device(Adapter &adapter);
+
+void open_journal();
+// Fails unless an event gives this cause, by its name, within a second.
+void expect_cause(const char *name);
+// Fails unless every record has been closed.
+void close_journal();
 
 // The faults that lie in wait inside a shim.
 enum class Trap : u8 {

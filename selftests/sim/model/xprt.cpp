@@ -88,11 +88,11 @@ int transmit_one(rpc_xprt &xprt, rpc_task &task)
 
 void check_not_exposed(const rpc_rqst &request)
 {
-	const Procedure &procedure = *request.task->procedure;
+	const Coder &procedure = *request.task->procedure;
 
 	REQUIRE(!procedure.pages_are_mapped() &&
-			!slab_is_mapped(request.call_buffer, procedure.call_size) &&
-			!slab_is_mapped(request.reply_buffer, procedure.reply_size),
+			!slab_is_mapped(request.call_buffer, procedure.rpc.call_size) &&
+			!slab_is_mapped(request.reply_buffer, procedure.rpc.reply_size),
 		"RPC %#x ends while the device can reach its memory", procedure.xid);
 }
 
@@ -226,7 +226,8 @@ void rpc_xprt::release(rpc_task &task)
 	dequeue(task);
 	step();
 	release_write(&task);
-	schedule_autodisconnect();
+	if (to_receive.empty()) // xprt_schedule_autodisconnect()
+		idle_at = now() + settings.idle_timeout_ms * ms;
 	step();
 	if (request.is_callback)
 		return without_sleeping(rpcrdma_client_callback_free, client, &request);
@@ -243,12 +244,6 @@ void rpc_xprt::release(rpc_task &task)
 			task.procedure->xid);
 	}
 	slots_used--;
-}
-
-void rpc_xprt::schedule_autodisconnect()
-{
-	if (to_receive.empty())
-		idle_at = now() + settings.idle_timeout_ms * ms;
 }
 
 // xprt_destroy() keeps the send lock, and does not close first.
@@ -459,7 +454,7 @@ void shim_request_set_buffers(rpc_rqst *request, u8 *call, u8 *reply)
 
 void shim_request_set_reply_head(rpc_rqst *request, u32 length)
 {
-	REQUIRE(request->pins != 0 && length <= request->task->procedure->reply_size,
+	REQUIRE(request->pins != 0 && length <= request->task->procedure->rpc.reply_size,
 		"the head of a Reply is set out of turn, or beyond its buffer");
 	request->encoded.receive.head_length = length;
 }
@@ -482,7 +477,7 @@ void shim_request_start_over(rpc_rqst *request)
 bool shim_callback_dispatch(rpc_xprt *xprt, rpc_rqst *storage, u32 xid, u8 *call, u32 call_length,
 			    u8 *reply_page)
 {
-	REQUIRE(enter(xprt).has_callback_service, "a callback for a service that may be gone");
+	REQUIRE(enter(xprt).serve_callback, "a callback for a service that may be gone");
 	if (xprt->references == 0)
 		return false;
 	xprt->references++;
@@ -491,6 +486,6 @@ bool shim_callback_dispatch(rpc_xprt *xprt, rpc_rqst *storage, u32 xid, u8 *call
 				.receive = {.head = call, .head_length = call_length},
 				.xid = xid},
 		    .is_callback = true};
-	xprt->callbacks.push_back(storage);
+	spawn("callback", xprt->side, [serve = xprt->serve_callback, storage] { serve(*storage); });
 	return true;
 }
