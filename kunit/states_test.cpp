@@ -46,7 +46,7 @@ std::optional<CallState> successor(CallState state, CallEvent event)
 	switch (event) {
 	case CallEvent::send:
 		return only_if(state == idle, sent);
-	case CallEvent::conclude: // once for each Call that holds a credit
+	case CallEvent::answered_or_lost: // once for each Call that holds a credit
 		if (state == abandoned)
 			return discarding;
 		return only_if(state == sent || state == cancelling || state == cancelled,

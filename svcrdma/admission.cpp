@@ -71,7 +71,7 @@ Result<> Admission::admit(Channel &channel, Request &request)
 		request.write_chunks = TRY(write_chunks_.take());
 	if (!header.reads.empty() || header.procedure == Procedure::no_message)
 		return admit_with_reads(channel, request);
-	dispatcher_.offer(request);
+	dispatcher_.dispatch(request);
 	return Done{};
 }
 
@@ -86,7 +86,7 @@ Result<> Admission::admit_with_reads(Channel &channel, Request &request)
 			return Done{};
 		}
 		if (layout->sink_length() == 0) {
-			dispatcher_.offer(request);
+			dispatcher_.dispatch(request);
 			return Done{};
 		}
 		request.read_chunks = TRY(read_chunks_.take());
@@ -102,15 +102,6 @@ Result<> Admission::admit_with_reads(Channel &channel, Request &request)
 	TRY(chunks.start());
 	pages_being_read_ += pages;
 	return Done{};
-}
-
-void Admission::on_pulled(Channel &channel, Request &request)
-{
-	pages_being_read_ -= request.read_chunks->pages_needed();
-	if (request.refusal)
-		responder_.send_error(channel, request, *request.refusal);
-	else
-		dispatcher_.offer(request);
 }
 
 void Admission::recycle(Request &request)

@@ -24,7 +24,7 @@ public:
 	// From the poll.
 	void enqueue(Request &request);
 	void admit_waiting(Channel &channel);
-	void on_pulled(Channel &channel, Request &request);
+	void on_chunks_read(Channel &channel, Request &request);
 
 	// From anywhere. The first takes back the request with all that it holds.
 	void recycle(Request &request);

@@ -56,7 +56,7 @@ public:
 
 private:
 	struct Lines {
-		static constexpr char lock_name[] = "rpcrdma_listener";
+		static constexpr char lock_name[] = "rpcrdma_backlog";
 
 		List<Place> in_handshake;
 		List<Place> in_line;

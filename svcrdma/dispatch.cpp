@@ -14,7 +14,7 @@ Result<> Dispatcher::ask_for_pages(ReadChunks &chunks)
 	});
 }
 
-void Dispatcher::offer(Request &request)
+void Dispatcher::dispatch(Request &request)
 {
 	queues_.with([&](Queues &queues) {
 		queues.ready.push_back(request);

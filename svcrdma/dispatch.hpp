@@ -17,9 +17,9 @@ public:
 	// From the poll. nfsd's threads may wait for memory where we must not, so they supply the
 	// pages of Read chunks; asking fails with "again" until one has.
 	Result<> ask_for_pages(ReadChunks &chunks);
-	void offer(Request &request);
+	void dispatch(Request &request);
 	bool has_dropped_calls() const { return has_dropped_calls_.read() != 0; }
-	void offer_dropped_calls();
+	void dispatch_dropped_calls();
 
 	// From nfsd's threads. The first returns the length of the Call, or 0 if there is none.
 	u32 receive(SvcThread thread);

@@ -44,7 +44,7 @@ void Dispatcher::retry_later()
 	connection_.poll_later();
 }
 
-void Dispatcher::offer_dropped_calls()
+void Dispatcher::dispatch_dropped_calls()
 {
 	const Instant time = now();
 

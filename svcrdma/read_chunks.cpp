@@ -5,7 +5,8 @@
 #include <rpcrdma/proto/compound.hpp>
 #include <rpcrdma/proto/eligibility.hpp>
 
-#include "admission.hpp"
+#include "dispatch.hpp"
+#include "reply.hpp"
 
 namespace rpcrdma::server {
 
@@ -61,9 +62,9 @@ XdrBuffer ReadChunks::sink() const
 
 Result<> ReadChunks::start()
 {
-	if (const Result<> exposed = map_sink(); !exposed) {
+	if (const Result<> mapped = map_sink(); !mapped) {
 		unmap_sink();
-		return exposed;
+		return mapped;
 	}
 	phase_ = Phase::reading;
 	reads_ = ReadWalk(layout_, request_->header.reads);
@@ -134,7 +135,7 @@ void ReadChunks::retire(Outcome outcome)
 			     [this](u32 offset, ConstBytes bytes) { sink().write(offset, bytes); });
 	if (const Cause fault = find_fault(); fault != Cause::none)
 		request_->refusal = request_->bad_chunk(fault);
-	admission_->on_pulled(*channel_, *request_);
+	admission_->on_chunks_read(*channel_, *request_);
 }
 
 // What could not be checked before the whole Call was here.
@@ -153,6 +154,15 @@ Cause ReadChunks::find_fault() const
 	if (has_write_off_a_page(whole, whole.head().length, page_size))
 		return Cause::misplaced_write;
 	return Cause::none;
+}
+
+void Admission::on_chunks_read(Channel &channel, Request &request)
+{
+	pages_being_read_ -= request.read_chunks->pages_needed();
+	if (request.refusal)
+		responder_.send_error(channel, request, *request.refusal);
+	else
+		dispatcher_.dispatch(request);
 }
 
 shim_xdr ReadChunks::call() const

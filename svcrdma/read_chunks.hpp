@@ -37,8 +37,7 @@ public:
 	void take_pages(SvcThread thread);
 	void shrink();
 
-	// Sleeps. Ends in Admission::on_pulled(), or in Admission::recycle() if the connection
-	// does.
+	// Sleeps. Leads to Admission::on_chunks_read(), unless the connection fails first.
 	Result<> start();
 
 	// The whole Call, once it has been pulled.

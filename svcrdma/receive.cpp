@@ -51,7 +51,7 @@ void Transport::on_batch_end(Channel &channel)
 	if (responder_.has_postponed_replies()) [[unlikely]]
 		responder_.start_postponed();
 	if (dispatcher_.has_dropped_calls()) [[unlikely]]
-		dispatcher_.offer_dropped_calls();
+		dispatcher_.dispatch_dropped_calls();
 	admission_.admit_waiting(channel);
 }
 

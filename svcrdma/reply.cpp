@@ -52,7 +52,32 @@ bool has_read_off_a_page(const Request &request, const XdrBuffer &reply)
 	return request.has_more_items; // which we cannot vouch for
 }
 
+// RFC 5531 section 9. nfsd accepts NULL from anyone, and other Calls only from hosts that it
+// exports to.
+bool was_served(const XdrBuffer &call, const XdrBuffer &reply)
+{
+	constexpr u32 accepted = 0;
+	constexpr u32 success = 0;
+	const u32 verifier_length = padded(reply.word_at(4 * word_size));
+
+	return nfs::Target::of(call).procedure != null_procedure &&
+	       reply.word_at(2 * word_size) == accepted &&
+	       reply.word_at(5 * word_size + verifier_length) == success;
+}
+
 } // namespace
+
+Result<> Transport::reply(Request &request, const XdrBuffer &reply, bool wrapped)
+{
+	// nfsd itself trusts only a file handle, which an idle NFSv4.1 client's lease renewals
+	// never carry.
+	if (vouched_for_.read() == 0 && was_served(XdrBuffer(request.call()), reply)) [[unlikely]] {
+		vouched_for_.exchange(1);
+		dispatcher_.vouch_for_peer();
+		backlog_->end_trial(place_);
+	}
+	return responder_.reply(request, reply, wrapped);
+}
 
 Result<> Responder::reply(Request &request, const XdrBuffer &reply, bool wrapped)
 {

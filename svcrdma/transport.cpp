@@ -2,29 +2,12 @@
 #include "transport.hpp"
 
 #include <rpcrdma/kernel/settings.hpp>
-#include <rpcrdma/proto/eligibility.hpp>
 
 namespace rpcrdma::server {
-namespace {
 
 // Finds a client that has vanished, which would otherwise hold its connection for minutes.
 constexpr Duration probe_after = seconds(60);
 constexpr u32 fixed_receives = Backchannel::slots + ReceiveQueue::batch_size;
-
-// RFC 5531 section 9. nfsd accepts NULL from anyone, and other Calls only from hosts that it
-// exports to.
-bool was_served(const XdrBuffer &call, const XdrBuffer &reply)
-{
-	constexpr u32 accepted = 0;
-	constexpr u32 success = 0;
-	const u32 verifier_length = padded(reply.word_at(4 * word_size));
-
-	return nfs::Target::of(call).procedure != null_procedure &&
-	       reply.word_at(2 * word_size) == accepted &&
-	       reply.word_at(5 * word_size + verifier_length) == success;
-}
-
-} // namespace
 
 Result<> Transport::accept(const SvcTransport &listener, Backlog &backlog, net *network,
 			   u32 max_message, rdma_cm_id *id, const CmParameters &request)
@@ -64,16 +47,6 @@ SetupResult<> Transport::prepare(Channel &channel)
 	if (channel.limits().iwarp)
 		TRY(channel.reserve_regions(divide_up(max_message_, page_size), 1, 1));
 	return blame(Cause::no_resources, admission_.open(channel, credits, max_message_));
-}
-
-// nfsd itself trusts only a file handle, which an idle NFSv4.1 client's lease renewals never carry.
-void Transport::vouch_if_served(const Request &request, const XdrBuffer &reply)
-{
-	if (!was_served(XdrBuffer(request.call()), reply))
-		return;
-	vouched_for_.exchange(1);
-	dispatcher_.vouch_for_peer();
-	backlog_->end_trial(place_);
 }
 
 RpcUsage Transport::usage(const ChannelUsage &channel) const

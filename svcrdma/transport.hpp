@@ -34,13 +34,7 @@ public:
 
 	Dispatcher &dispatcher() { return dispatcher_; }
 	Backchannel &backchannel() { return backchannel_; }
-
-	Result<> reply(Request &request, const XdrBuffer &reply, bool wrapped)
-	{
-		if (vouched_for_.read() == 0) [[unlikely]]
-			vouch_if_served(request, reply);
-		return responder_.reply(request, reply, wrapped);
-	}
+	Result<> reply(Request &request, const XdrBuffer &reply, bool wrapped);
 
 private:
 	void on_receive(Channel &channel, Receive &receive) override;
@@ -54,8 +48,6 @@ private:
 	void on_closing(bool was_established) override;
 	void on_drained() override;
 	void on_closed(Failure failure) override;
-
-	void vouch_if_served(const Request &request, const XdrBuffer &reply);
 
 	RefCount references_;
 	Ref<Backlog> backlog_;

@@ -19,7 +19,7 @@ enum class CallState : u8 {
 
 enum class CallEvent : u8 {
 	send,
-	conclude, // a Reply has come, or the connection has gone
+	answered_or_lost,
 	completed,
 	cancel,
 	fenced,
@@ -32,14 +32,14 @@ inline constexpr auto call_table = [] {
 
 	return std::to_array<Transition<CallState, CallEvent>>({
 		{idle, send, sent},
-		{sent, conclude, completing},
+		{sent, answered_or_lost, completing},
 		{completing, completed, idle},
 		{sent, cancel, cancelling},
-		{cancelling, conclude, completing},
+		{cancelling, answered_or_lost, completing},
 		{cancelling, fenced, cancelled},
-		{cancelled, conclude, completing},
+		{cancelled, answered_or_lost, completing},
 		{cancelled, abandon, abandoned},
-		{abandoned, conclude, discarding},
+		{abandoned, answered_or_lost, discarding},
 		{discarding, completed, idle},
 	});
 }();

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // One way to the server: a connection, its reconnects, and the Calls and callbacks that it carries.
+// Its part in sending is in send.cpp, and its part in receiving is in receive.cpp.
 #pragma once
 
 #include "backchannel.hpp"

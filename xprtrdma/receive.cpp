@@ -88,7 +88,7 @@ Requester::Match Requester::match(OutstandingCalls &outstanding, Receive &receiv
 			call.chunks.registration().mark_invalid(*key);
 		if (!placed && !reduces_ineligible_result(header, call.reply_form, call.offered))
 			return Match::invalid;
-		if (!outstanding.apply(call, CallEvent::conclude))
+		if (!outstanding.apply(call, CallEvent::answered_or_lost))
 			return Match::duplicate;
 		call.reply = {&receive, header.procedure, header.payload, placed.value_or(0),
 			      !placed};
@@ -151,7 +151,7 @@ void Requester::on_fenced(Call &call)
 	call.chunks.unmap();
 
 	const CallState state = outstanding_.with([&](OutstandingCalls &outstanding) {
-		// A Call that has concluded stays as it is, until it is completed.
+		// A Call that is answered or lost stays as it is, until it is completed.
 		if (outstanding.state_of(call) == CallState::cancelling)
 			outstanding.apply(call, CallEvent::fenced);
 		return outstanding.state_of(call);

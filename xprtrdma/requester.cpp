@@ -46,17 +46,17 @@ SetupResult<> Requester::prepare(Channel &channel, u32 slots, u32 other_receives
 // sunrpc resends the Calls that are still wanted, once it learns of the disconnect.
 void Requester::on_drained()
 {
-	const auto conclude_oldest = [](OutstandingCalls &outstanding) {
+	const auto end_oldest = [](OutstandingCalls &outstanding) {
 		Call *call = outstanding.calls.front();
 
 		if (call)
-			outstanding.apply(*call, CallEvent::conclude);
+			outstanding.apply(*call, CallEvent::answered_or_lost);
 		return call;
 	};
 
 	mappings_.close();
 	outstanding_.with([](OutstandingCalls &outstanding) { outstanding.null_call.reset(); });
-	while (Call *call = outstanding_.with(conclude_oldest))
+	while (Call *call = outstanding_.with(end_oldest))
 		on_fenced(*call);
 }
 

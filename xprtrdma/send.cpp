@@ -90,7 +90,7 @@ Result<> Requester::send(Channel &channel, RpcRequest request)
 		return outstanding.window.is_open() ? Result<>(Done{}) : Errno::no_slot;
 	});
 
-	// The server may still answer the first attempt, and could not tell the two apart.
+	// The server may still answer the first transmission, and could not tell the two apart.
 	if (!admitted && admitted.error() == Errno::not_connected)
 		connection_.fail({Cause::resend});
 	TRY(admitted);

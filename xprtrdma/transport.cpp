@@ -67,7 +67,7 @@ void rpcrdma_client_close(rpcrdma_client *client)
 
 // call_connect_status() would move a task off a transport that the admin has removed, and then
 // crash on the request that it has just released. So the task is not movable while it is ours, and
-// connect() has it start over, where rpc_task_set_transport() moves it safely.
+// a connect has it start over, where rpc_task_set_transport() moves it safely.
 int rpcrdma_client_allocate(rpcrdma_client *client, rpc_rqst *raw, const shim_rpc *needs)
 {
 	const RpcRequest request(raw);

@@ -41,7 +41,7 @@ def run(report: Report) -> None:
             with work.data_file(pair), steady_mounts(pair, 2, per_mount=1) as points:
                 first, second = (_busy_locks(pair, point) for point in points)
         for locks in (first, second):
-            check({"rpcrdma_send", "rpcrdma_calls", "rpcrdma_handover"} <= set(locks.values()),
+            check({"rpcrdma_send", "rpcrdma_calls", "rpcrdma_dispatch"} <= set(locks.values()),
                   f"the trace has only {locks}")
         shared = sorted(first[address] for address in first if address in second)
         report.target(not shared, f"{cpus} CPUs: no shared lock")

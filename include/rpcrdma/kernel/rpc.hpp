@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// sunrpc's client-side objects, which sunrpc owns. shim/xprt.h has the contracts.
+// sunrpc's client-side objects, which sunrpc owns. <rpcrdma/shim/xprt.h> has the contracts.
 #pragma once
 
 #include <rpcrdma/kernel/cm.hpp>

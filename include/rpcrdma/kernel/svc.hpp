@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// sunrpc's server-side objects. shim/svc.h has the contracts.
+// sunrpc's server-side objects. <rpcrdma/shim/svc.h> has the contracts.
 #pragma once
 
 #include <rpcrdma/kernel/cm.hpp>

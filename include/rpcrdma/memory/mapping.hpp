@@ -7,8 +7,8 @@
 
 namespace rpcrdma {
 
-// A life is: add() ranges, map(), let the device work, clear(). The CPU must leave the memory
-// alone in between.
+// Each use is to add() ranges, map() them, let the device work, and clear(). The CPU must leave the
+// memory alone while it is mapped.
 class Mapping : Pinned {
 public:
 	// Walks the mapped bytes in order.

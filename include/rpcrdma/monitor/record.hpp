@@ -28,7 +28,7 @@ public:
 	void close();
 	u32 id() const { return who_.id; }
 
-	// Where the next attempt goes, and how soon. The last one's device shows until then.
+	// The status goes on showing the previous attempt's device until the wait is over.
 	void note_next_attempt(const Address &peer, Duration wait);
 	void locate(const CmId &cm_id);
 
@@ -40,7 +40,7 @@ public:
 	// A flood of these costs an atomic operation each.
 	void on_rpc_failed(Cause cause, Xid xid);
 
-	// An adapter may not take an empty Write. Each further probe would cost the connection.
+	// Some adapters refuse the empty Write that is our probe, and that ends the connection.
 	bool peer_has_refused_a_probe();
 
 	// Needs the JournalLock.

@@ -2,13 +2,9 @@
 // Sizes that follow from what a device can do.
 #pragma once
 
-#include <rpcrdma/base/result.hpp>
-#include <rpcrdma/layout.h>
-#include <rpcrdma/shim/verbs.h>
+#include <rpcrdma/kernel/device.hpp>
 
 namespace rpcrdma {
-
-using DeviceLimits = shim_device_limits;
 
 // Longer chains wait their turn, so this bounds memory and not what can be sent.
 inline constexpr u32 preferred_send_depth = 254;

@@ -76,6 +76,8 @@ public:
 	{
 	}
 
+	~ReceiveQueue() { check(usage().memory == 0); }
+
 	void open(const Config &config, u32 depth);
 
 	// The most that provide() can reach.

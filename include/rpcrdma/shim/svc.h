@@ -53,7 +53,7 @@ int rpcrdma_servers_init(void);
 void rpcrdma_servers_exit(void);
 
 /*
- * All but rpcrdma_server_payload() may sleep. Create runs under nfsd_mutex; accept, receive
+ * All but payload and the two that free may sleep. Create runs under nfsd_mutex; accept, receive
  * and detach run with the transport busy; any number of threads reply at once.
  */
 int rpcrdma_listener_create(struct svc_serv *service, struct net *net,
