@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 
 # Every source in these folders is a part of the module.
-source-folders := $(addprefix $(src)/,$(shell cat $(src)/scripts/source-folders))
+source-folders := $(addprefix $(src)/,$(shell cat $(src)/scripts/build/source-folders))
 sources := $(sort $(wildcard $(foreach pattern,*.cpp */*.cpp */*.c,$(source-folders:%=%/$(pattern)))))
 parts := $(patsubst $(src)/%,%.o,$(basename $(sources)))
 
@@ -18,7 +18,7 @@ endif
 
 ccflags-y := -I$(src)/include -I$(obj)/generated
 CFLAGS_shim/linux/trace.o := -I$(src)/shim/linux
-ldflags-y := -T $(src)/scripts/fold-sections.lds
+ldflags-y := -T $(src)/scripts/build/fold-sections.lds
 
 # A vendor's RDMA stack, whose headers and symbol versions must outrank the kernel's.
 ifneq ($(RDMA_DIR),)
@@ -41,7 +41,7 @@ ldflags-y += --wrap=shim_cm_device_limits --wrap=shim_qp_post_send \
 	--wrap=shim_request_describe
 endif
 
-$(addprefix $(obj)/,$(obj-m)): $(src)/scripts/fold-sections.lds
+$(addprefix $(obj)/,$(obj-m)): $(src)/scripts/build/fold-sections.lds
 
 # What this kernel offers. Everything waits for it, so an unfit kernel gets one error and no more.
 probed := generated/rpcrdma/probed.h
@@ -49,7 +49,7 @@ targets += $(probed)
 filechk_probed = $(CONFIG_SHELL) $(src)/shim/compat/probe-kernel.sh $(srctree)/include
 
 $(obj)/$(probed): FORCE
-	$(Q)$(CONFIG_SHELL) $(src)/scripts/check-kernel.sh $(VERSION).$(PATCHLEVEL) \
+	$(Q)$(CONFIG_SHELL) $(src)/scripts/build/check-kernel.sh $(VERSION).$(PATCHLEVEL) \
 		$(objtree)/include/config/auto.conf $(CC)
 	$(call filechk,probed)
 
@@ -77,7 +77,7 @@ cxx-flags = -Wp,-MMD,$(depfile) $(filter-out $(c-only-flags),$(_c_flags) $(modke
 # cannot encode C++ debug information, which therefore stays behind in the .dbg.o file.
 quiet_cmd_cxx_o = CXX [M] $@
       cmd_cxx_o = $(CC) -x c++ $(cxx-flags) -c -o $(@:.o=.dbg.o) $< ; \
-	$(CONFIG_SHELL) $(src)/scripts/check-cxx-objects.sh $(NM) $(@:.o=.dbg.o) ; \
+	$(CONFIG_SHELL) $(src)/scripts/build/check-cxx-objects.sh $(NM) $(@:.o=.dbg.o) ; \
 	$(OBJCOPY) -R .group $(if $(CONFIG_DEBUG_INFO_BTF_MODULES),--strip-debug) \
 		$(@:.o=.dbg.o) $@ $(cmd_objtool)
 
@@ -87,5 +87,5 @@ define rule_cxx_o
 	$(call cmd,record_mcount)
 endef
 
-$(obj)/%.o: $(obj)/%.cpp $(obj)/$(layout) $(src)/scripts/check-cxx-objects.sh FORCE
+$(obj)/%.o: $(obj)/%.cpp $(obj)/$(layout) $(src)/scripts/build/check-cxx-objects.sh FORCE
 	$(call if_changed_rule,cxx_o)

@@ -4,7 +4,7 @@
 
 KDIR ?= /lib/modules/$(shell uname -r)/build
 # The series of Debian's kernel that the guests run, out of these.
-KERNELS := $(shell grep -o '^[0-9.]*' scripts/kernel-series)
+KERNELS := $(shell grep -o '^[0-9.]*' scripts/build/kernel-series)
 export KERNEL ?= 6.12
 
 .PHONY: module clean demo shell test test-full unit kunit lint format help rig-packages test-packages

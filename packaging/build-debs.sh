@@ -12,7 +12,7 @@ scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 mkdir "$scratch/rpcrdma"
 (cd "$TOP" && xargs cp -r -t "$scratch/rpcrdma/" .gitignore Kbuild README.md CHANGELOG.md \
-	Documentation debian packaging scripts <scripts/source-folders)
+	Documentation debian packaging scripts <scripts/build/source-folders)
 (cd "$scratch/rpcrdma" && env -u MAKEFLAGS -u MAKELEVEL dpkg-buildpackage --build=binary --no-sign)
 
 mkdir -p "$1"

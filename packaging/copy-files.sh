@@ -18,10 +18,9 @@ copy_tree() {
 }
 
 copy_module() {
-	copy_tree "$1$SOURCE" -C "$TOP" --files-from="$TOP/scripts/source-folders" Kbuild \
-		scripts/source-folders scripts/kernel-series scripts/check-kernel.sh \
-		scripts/check-cxx-objects.sh scripts/fold-sections.lds packaging/common.sh \
-		packaging/build-for-kernels.sh packaging/after-removal.sh
+	copy_tree "$1$SOURCE" -C "$TOP" --files-from="$TOP/scripts/build/source-folders" Kbuild \
+		scripts/build packaging/common.sh packaging/build-for-kernels.sh \
+		packaging/after-removal.sh
 	install -m 644 "$TOP/packaging/dkms.conf" "$1$SOURCE/"
 	# A kernel and its headers come in either order.
 	for hooks in "$1/etc/kernel/postinst.d" "$1/etc/kernel/header_postinst.d"; do

@@ -78,7 +78,7 @@ def problems_in_line(tree: Path, source: str, layer: str, line: str) -> Iterator
 
 
 def problems(tree: Path) -> Iterator[str]:
-    for folder in (tree / "scripts/source-folders").read_text().split():
+    for folder in (tree / "scripts/build/source-folders").read_text().split():
         for file in sorted((tree / folder).rglob("*")):
             source = str(file.relative_to(tree))
             if file.is_symlink():

@@ -8,7 +8,7 @@ set -euo pipefail
 # shellcheck disable=SC2034 # read by the scripts that source this file
 TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034
-mapfile -t SOURCE_FOLDERS <"$TOP/scripts/source-folders"
+mapfile -t SOURCE_FOLDERS <"$TOP/scripts/build/source-folders"
 CACHE=${RPCRDMA_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/rpcrdma}
 PATH=$PATH:/usr/sbin:/sbin
 mkdir -p "$CACHE"

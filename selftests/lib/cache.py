@@ -15,7 +15,8 @@ TOP = Path(__file__).resolve().parents[2]
 SCRIPTS = TOP / "selftests/provision"
 DIRECTORY = Path(os.environ.get("RPCRDMA_CACHE")
                  or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "rpcrdma"))
-KNOWN_SERIES = re.findall(r"^[\d.]+", (TOP / "scripts/kernel-series").read_text(), re.MULTILINE)
+KNOWN_SERIES = re.findall(r"^[\d.]+", (TOP / "scripts/build/kernel-series").read_text(),
+                          re.MULTILINE)
 # Of Debian's kernel. The debug kernel has one series, since it takes 25 CPU-minutes to build.
 SERIES = os.environ.get("KERNEL") or "6.12"
 DEBUG_SERIES = "6.12"

@@ -11,8 +11,8 @@
 
 series=${1:?usage: stock-kernel.sh SERIES}
 toolchain=
-read -r _ suite meta < <(awk -v series="$series" '$1 == series' "$TOP/scripts/kernel-series") ||
-	die "scripts/kernel-series does not list Linux $series"
+read -r _ suite meta < <(awk -v series="$series" '$1 == series' "$TOP/scripts/build/kernel-series") ||
+	die "scripts/build/kernel-series does not list Linux $series"
 if [[ $suite != bookworm ]]; then
 	toolchain=$("$TOP/selftests/provision/toolchain.sh" "${suite%-backports}")
 	use_archive amd64 "$(mirror_sources "$suite")"

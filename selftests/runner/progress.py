@@ -9,7 +9,7 @@ from pathlib import Path
 from lib import cache
 from lib.ktap import Tally, Test, diagnostic
 
-FOLDERS = (cache.TOP / "scripts/source-folders").read_text().split()
+FOLDERS = (cache.TOP / "scripts/build/source-folders").read_text().split()
 SOURCES = ("Kbuild", *(f"{folder}/**/*" for folder in FOLDERS))
 SUFFIXES = ("", ".c", ".h", ".cpp", ".hpp")
 

@@ -3,7 +3,7 @@
 # Runs in a directory that has the source directories, or links to them. FLAGS picks the variant.
 
 objects_in = $(patsubst %.cpp,objects/%.o,$(wildcard $(1:=/*.cpp) $(1:=/*/*.cpp)))
-module := $(call objects_in,$(file <scripts/source-folders))
+module := $(call objects_in,$(file <scripts/build/source-folders))
 simulator := $(call objects_in,selftests/sim)
 
 compile := g++ -std=gnu++20 -g1 -fno-exceptions -fno-rtti -funsigned-char -Wall -Wextra \

@@ -9,7 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 
 REQUIRED_PERCENT = 90
-MODULE = tuple(f"{folder}/" for folder in Path("scripts/source-folders").read_text().split())
+MODULE = tuple(f"{folder}/" for folder in Path("scripts/build/source-folders").read_text().split())
 
 
 def read_lines() -> dict[str, dict[int, bool]]:

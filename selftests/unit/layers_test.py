@@ -9,7 +9,7 @@ from .expect import check_equal
 
 ORDER = ("base", "proto", "kernel", "memory", "monitor", "rdma")
 CLEAN = {
-    "scripts/source-folders": "include\ncore\nxprtrdma\nsvcrdma\nshim\n",
+    "scripts/build/source-folders": "include\ncore\nxprtrdma\nsvcrdma\nshim\n",
     "include/rpcrdma/shim/types.h": "#include <linux/types.h>\n",
     "include/rpcrdma/shim/cm.h": "#include <rpcrdma/shim/types.h>\n",
     **{f"include/rpcrdma/{layer}/a.hpp": "#include <optional>\n" for layer in ORDER},
@@ -108,8 +108,8 @@ def test_loose_files_and_unknown_folders(scratch):
                    "core/shim/b.cpp", "include/rpcrdma/misc/b.hpp"):
         check_equal(findings(scratch, {source: ""}),
                     [f"{source}: {source.rpartition('/')[0]}/ is not the folder of a layer"])
-    check_equal(findings(scratch, {"scripts/source-folders": "extra\n", "extra/b.cpp": ""}),
-                ["extra/b.cpp: extra/ is not the folder of a layer"])
+    planted = {"scripts/build/source-folders": "extra\n", "extra/b.cpp": ""}
+    check_equal(findings(scratch, planted), ["extra/b.cpp: extra/ is not the folder of a layer"])
 
 
 def test_link_to_a_higher_layer(scratch):

@@ -16,8 +16,8 @@ def installed_sources(scratch):
     """With series of its own, so that a second list anywhere would show."""
     subprocess.run([cache.TOP / "packaging/copy-files.sh", "module", scratch], check=True)
     (sources,) = (scratch / "usr/src").iterdir()
-    table = sources / "scripts/kernel-series"
-    check_equal(table.read_text(), (cache.TOP / "scripts/kernel-series").read_text())
+    table = sources / "scripts/build/kernel-series"
+    check_equal(table.read_text(), (cache.TOP / "scripts/build/kernel-series").read_text())
     table.write_text("# A comment about 6.1.\n5.4\ta\tb\n5.15\ta\tb\n8.0\ta\tb\n")
     return sources
 
@@ -32,7 +32,7 @@ def test_dkms_builds_for_the_listed_series(scratch):
 
 
 def test_build_accepts_the_listed_series(scratch):
-    script = installed_sources(scratch) / "scripts/check-kernel.sh"
+    script = installed_sources(scratch) / "scripts/build/check-kernel.sh"
     config = scratch / "auto.conf"
     config.write_text("".join(f"CONFIG_{name}=y\n" for name in FIT_CONFIGURATION))
     results = {series: subprocess.run(["env", "-u", "UNTESTED_KERNEL", script, series, config,
