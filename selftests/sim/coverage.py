@@ -14,7 +14,9 @@ MODULE = tuple(f"{folder}/" for folder in Path("scripts/build/source-folders").r
 
 def read_lines() -> dict[str, dict[int, bool]]:
     """Whether each line has run, in any object and any instance of its template."""
-    notes = sorted(Path("objects").rglob("*.gcno"))
+    # The objects of sources that have since been removed are still there.
+    notes = [note for note in sorted(Path("objects").rglob("*.gcno"))
+             if note.relative_to("objects").with_suffix(".cpp").exists()]
     reports = subprocess.run(["gcov", "--json-format", "--stdout", *notes], check=True,
                              capture_output=True, text=True).stdout
     files: dict[str, dict[int, bool]] = defaultdict(lambda: defaultdict(bool))

@@ -266,9 +266,9 @@ void shim_cm_adopt(Id *id, rpcrdma_connection *connection)
 	};
 }
 
-int shim_cm_create(net *mount, rpcrdma_connection *connection, Id **id)
+int shim_cm_create(net *net, rpcrdma_connection *connection, Id **id)
 {
-	std::vector<Time> &attempts = mount->attempts;
+	std::vector<Time> &attempts = net->attempts;
 
 	might_sleep();
 	attempts.push_back(now());
@@ -276,9 +276,9 @@ int shim_cm_create(net *mount, rpcrdma_connection *connection, Id **id)
 		"more than 5 attempts to connect in a second");
 
 	Id &created = create_id({});
-	created.mount = mount;
+	created.mount = net;
 	created.state = resolving_address;
-	created.is_patient = mount->connects == 0 || !mount->server_has_announced;
+	created.is_patient = net->connects == 0 || !net->server_has_announced;
 	shim_cm_adopt(&created, connection);
 	if (springs(Trap::cm_call) || this_host().out_of_memory) {
 		forget(created);

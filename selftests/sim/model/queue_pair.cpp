@@ -354,8 +354,7 @@ void sim::break_queue_pair(ib_qp &qp, u32 status)
 }
 
 // rdma_create_qp()
-int shim_cm_create_qp(rdma_cm_id *id, ib_pd *pd, ib_cq *cq, const shim_qp_shape *shape,
-		      ib_qp **made)
+int shim_cm_create_qp(rdma_cm_id *id, ib_pd *pd, ib_cq *cq, const shim_qp_shape *shape, ib_qp **qp)
 {
 	const Profile &profile = id->device->profile;
 
@@ -365,19 +364,19 @@ int shim_cm_create_qp(rdma_cm_id *id, ib_pd *pd, ib_cq *cq, const shim_qp_shape 
 				profile.limits.max_queue_depth &&
 			shape->send_sges <= profile.limits.max_send_sges,
 		"a queue pair beyond the device's limits");
-	*made = nullptr;
+	*qp = nullptr;
 	if (!may_create() || shape->send_depth > profile.real_send_depth)
 		return -ENOMEM;
 
-	ib_qp &qp = keep<ib_qp>();
-	qp.id = id;
-	qp.pd = pd;
-	qp.cq = cq;
-	qp.shape = *shape;
+	ib_qp &made = keep<ib_qp>();
+	made.id = id;
+	made.pd = pd;
+	made.cq = cq;
+	made.shape = *shape;
 	pd->users++;
 	cq->users++;
-	spawn("device", id->side, [&qp] { run_hardware(qp); });
-	id->endpoint = *made = id->qp = &qp;
+	spawn("device", id->side, [&made] { run_hardware(made); });
+	id->endpoint = *qp = id->qp = &made;
 	return 0;
 }
 

@@ -264,16 +264,14 @@ void rpc_xprt::put()
 }
 
 int shim_xprt_create(xprt_create *arguments, const shim_xprt_settings *settings,
-		     rpcrdma_client *client, rpc_xprt **made)
+		     rpcrdma_client *client, rpc_xprt **xprt)
 {
 	if (allocation_fails())
 		return -ENOMEM;
 
-	rpc_xprt &xprt =
-		keep<rpc_xprt>() = {client, nullptr, *arguments, current().side, *settings};
+	*xprt = &(keep<rpc_xprt>() = {client, nullptr, *arguments, current().side, *settings});
 	if (settings->idle_timeout_ms != 0)
-		spawn("idle timer", xprt.side, [&xprt] { watch_idleness(xprt); });
-	*made = &xprt;
+		spawn("idle timer", current().side, [made = *xprt] { watch_idleness(*made); });
 	return 0;
 }
 
