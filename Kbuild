@@ -2,7 +2,7 @@
 
 # Every source in these folders is a part of the module.
 source-folders := $(addprefix $(src)/,$(shell cat $(src)/scripts/build/source-folders))
-sources := $(sort $(wildcard $(foreach pattern,*.cpp */*.cpp */*.c,$(source-folders:%=%/$(pattern)))))
+sources := $(sort $(shell find $(source-folders) -name '[!.]*.cpp' -o -name '[!.]*.c'))
 parts := $(patsubst $(src)/%,%.o,$(basename $(sources)))
 
 obj-m := rpcrdma.o

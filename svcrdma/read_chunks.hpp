@@ -59,6 +59,8 @@ private:
 	const Connection *connection_ = nullptr;
 	Channel *channel_ = nullptr;
 	PageBudget::Account *account_ = nullptr;
+	// The request's owner's, or an nfsd thread's while Dispatcher::ask_for_pages() is
+	// unanswered.
 	Array<Page *> pages_;
 	u32 page_count_ = 0;
 	u32 pages_paid_for_ = 0;

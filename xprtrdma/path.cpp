@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include "path.hpp"
-
 #include <rpcrdma/kernel/settings.hpp>
+
+#include "transport.hpp"
 
 namespace rpcrdma::client {
 
@@ -93,7 +93,7 @@ RpcUsage Path::usage(const ChannelUsage &) const
 
 	usage.transport_id = xprt_.id();
 	usage.rpcs_waiting = max(calls.in_use, usage.credits_used) - usage.credits_used;
-	usage.memory += sizeof(*this) + calls.memory + backchannel_.memory();
+	usage.memory += sizeof(Transport) + calls.memory + backchannel_.memory();
 	return usage;
 }
 

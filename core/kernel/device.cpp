@@ -21,10 +21,14 @@ struct DevicesInUse {
 namespace {
 
 constinit Locked<DevicesInUse> *registry = nullptr;
+// Starts each device at another vector, or their first connections would all share a CPU.
+constinit Atomic connections_made;
 
 } // namespace
 
-Device::Device(const CmId &id) : raw_(shim_cm_device(id.raw()))
+// The id stands for all ports: no driver has iWARP on only some of them.
+Device::Device(const CmId &id)
+	: raw_(shim_cm_device(id.raw())), vectors_given_(connections_made.add(1))
 {
 	shim_cm_device_limits(id.raw(), &limits_);
 }

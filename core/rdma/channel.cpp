@@ -87,15 +87,12 @@ void Channel::leave_device()
 
 ChannelUsage Channel::usage() const
 {
-	const SendQueue::Usage sent = sends_.usage();
-	const ReceiveQueue::Usage received = receives_.usage();
-	const PoolUsage regions = regions_.usage();
+	ChannelUsage usage = {sends_.counters(), receives_.usage(), regions_.usage()};
 
-	return {{sent.bytes_sent, received.bytes + sent.bytes_read, sent.stalls,
-		 sent.local_invalidations, regions.ever_made},
-		received,
-		regions,
-		received.memory + send_buffers_.usage().memory + regions.memory};
+	usage.counters.bytes_received += usage.receives.bytes;
+	usage.counters.regions_made = usage.regions.ever_made;
+	usage.memory = usage.receives.memory + send_buffers_.usage().memory + usage.regions.memory;
+	return usage;
 }
 
 void ChannelCounters::add(const ChannelCounters &other)

@@ -7,7 +7,7 @@ void ReceiveQueue::open(const Config &config, u32 depth)
 {
 	config_ = config;
 	depth_ = depth;
-	buffers_.with([&](Buffers &buffers) {
+	buffers_.with([&](ReceiveBuffers &buffers) {
 		buffers.memory_each = config.kind.size + config.buffer_size;
 		buffers.stopped = false;
 	});
@@ -18,7 +18,7 @@ u32 ReceiveQueue::provide(u32 count, shim_effort effort)
 	const u32 target = min(count, capacity()) + batch_size;
 
 	if (provided_ < target) {
-		buffers_.with([&](Buffers &buffers) { buffers.target = target; });
+		buffers_.with([&](ReceiveBuffers &buffers) { buffers.target = target; });
 		provided_ += add_buffers(target - provided_, effort);
 	}
 	return max(provided_, batch_size) - batch_size;
@@ -43,7 +43,7 @@ u32 ReceiveQueue::add_buffers(u32 count, shim_effort effort)
 		(*receive)->queue_ = this;
 		fresh.push_back(**receive);
 	}
-	buffers_.with([&](Buffers &buffers) {
+	buffers_.with([&](ReceiveBuffers &buffers) {
 		buffers.idle.take_all(fresh);
 		buffers.idle_count += made;
 		buffers.owned += made;
@@ -56,10 +56,10 @@ Receive &ReceiveQueue::complete(const Completion &completion)
 {
 	const Instant time = now();
 	u32 loan = 0;
-	Receive &receive = *buffers_.with([&](Buffers &buffers) {
+	Receive &receive = *buffers_.with([&](ReceiveBuffers &buffers) {
 		Receive *oldest = buffers.posted.pop_front();
 
-		oldest->arrival_ = time;
+		oldest->arrival_.get(buffers) = time;
 		buffers.held.push_back(*oldest);
 		buffers.bytes += completion.length;
 
@@ -84,7 +84,7 @@ Receive &ReceiveQueue::complete(const Completion &completion)
 
 void ReceiveQueue::recycle(Receive &receive)
 {
-	const bool kept = buffers_.with([&](Buffers &buffers) {
+	const bool kept = buffers_.with([&](ReceiveBuffers &buffers) {
 		buffers.held.remove(receive);
 		if (buffers.stopped || buffers.owned > buffers.target) {
 			buffers.owned--;
@@ -101,7 +101,7 @@ void ReceiveQueue::recycle(Receive &receive)
 }
 
 // With an overdraft, there can be more buffers than the queue has entries.
-void ReceiveQueue::post_idle(Buffers &buffers)
+void ReceiveQueue::post_idle(ReceiveBuffers &buffers)
 {
 	while (!buffers.idle.empty() && buffers.posted_count < depth_ && !buffers.stopped) {
 		const u32 count =
@@ -128,25 +128,25 @@ void ReceiveQueue::post_idle(Buffers &buffers)
 
 ReceiveQueue::Usage ReceiveQueue::usage() const
 {
-	return buffers_.with([](const Buffers &buffers) {
+	return buffers_.with([](const ReceiveBuffers &buffers) {
 		const Receive *oldest = buffers.held.front();
 
 		return Usage{buffers.owned - buffers.posted_count - buffers.idle_count,
-			     oldest ? std::optional(oldest->arrival_) : std::nullopt, buffers.bytes,
-			     u64(buffers.owned) * buffers.memory_each};
+			     oldest ? std::optional(oldest->arrival_.get(buffers)) : std::nullopt,
+			     buffers.bytes, u64(buffers.owned) * buffers.memory_each};
 	});
 }
 
 void ReceiveQueue::stop()
 {
-	buffers_.with([](Buffers &buffers) { buffers.stopped = true; });
+	buffers_.with([](ReceiveBuffers &buffers) { buffers.stopped = true; });
 }
 
 void ReceiveQueue::flush()
 {
 	List<Receive> left;
 
-	buffers_.with([&](Buffers &buffers) {
+	buffers_.with([&](ReceiveBuffers &buffers) {
 		left.take_all(buffers.posted);
 		left.take_all(buffers.idle);
 		buffers.owned -= buffers.posted_count + buffers.idle_count;

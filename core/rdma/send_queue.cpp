@@ -60,7 +60,7 @@ SendRequest Batch::transfer(shim_opcode opcode, const Segment &remote)
 
 void SendQueue::open(u32 depth)
 {
-	queue_.with([&](Queue &queue) {
+	queue_.with([&](SendQueueState &queue) {
 		queue.depth = depth;
 		queue.stopped = false;
 	});
@@ -68,13 +68,13 @@ void SendQueue::open(u32 depth)
 
 void SendQueue::submit(Operation &first, Operation *second)
 {
-	queue_.with([&](Queue &queue) {
+	queue_.with([&](SendQueueState &queue) {
 		queue.waiting.push_back(first);
 		if (second)
 			queue.waiting.push_back(*second);
 		post_waiting(queue);
 		if (!queue.waiting.empty() && !queue.stopped) {
-			queue.usage.stalls++;
+			queue.counters.send_queue_stalls++;
 			count(SHIM_COUNT_SEND_QUEUE_FULL);
 		}
 	});
@@ -86,15 +86,15 @@ void SendQueue::complete(u64 id)
 {
 	List<Operation> finished;
 
-	queue_.with([&](Queue &queue) {
+	queue_.with([&](SendQueueState &queue) {
 		queue.last_completed = max(queue.last_completed, id);
 		for (auto at = queue.posted.begin(); at != queue.posted.end();) {
 			Operation &operation = *at;
 
-			if (operation.last_id_ > id)
+			if (operation.last_id_.get(queue) > id)
 				break;
 			++at;
-			if (operation.awaited_ && operation.last_id_ != id)
+			if (operation.awaited_ && operation.last_id_.get(queue) != id)
 				continue;
 			queue.posted.remove(operation);
 			finished.push_back(operation);
@@ -105,7 +105,7 @@ void SendQueue::complete(u64 id)
 		operation->retire(Outcome::done);
 }
 
-void SendQueue::post_waiting(Queue &queue)
+void SendQueue::post_waiting(SendQueueState &queue)
 {
 	while (!queue.waiting.empty() && !queue.stopped) {
 		const u32 room = queue.depth - u32(queue.last_posted - queue.last_completed);
@@ -125,14 +125,14 @@ void SendQueue::post_waiting(Queue &queue)
 	}
 }
 
-void SendQueue::fill_batch(Queue &queue)
+void SendQueue::fill_batch(SendQueueState &queue)
 {
 	Batch &batch = queue.batch;
 
 	while (!queue.waiting.empty() && batch.has_room() && emit_first(queue)) {
 		Operation &operation = *queue.waiting.pop_front();
 
-		operation.last_id_ = batch.last_id();
+		operation.last_id_.get(queue) = batch.last_id();
 		queue.posted.push_back(operation);
 		if (operation.awaited_ || ++queue.unsignalled_operations == signal_interval)
 			signal_last(queue);
@@ -142,7 +142,7 @@ void SendQueue::fill_batch(Queue &queue)
 		signal_last(queue);
 }
 
-bool SendQueue::emit_first(Queue &queue)
+bool SendQueue::emit_first(SendQueueState &queue)
 {
 	Batch &batch = queue.batch;
 	Operation &operation = *queue.waiting.front();
@@ -154,16 +154,16 @@ bool SendQueue::emit_first(Queue &queue)
 
 		queue.history.note(request.id, posted);
 		if (request.opcode == SHIM_OP_READ)
-			queue.usage.bytes_read += posted.length;
+			queue.counters.bytes_received += posted.length;
 		else if (request.opcode == SHIM_OP_INVALIDATE)
-			queue.usage.local_invalidations++;
+			queue.counters.local_invalidations++;
 		else if (request.opcode != SHIM_OP_REGISTER)
-			queue.usage.bytes_sent += posted.length;
+			queue.counters.bytes_sent += posted.length;
 	}
 	return finished;
 }
 
-void SendQueue::signal_last(Queue &queue)
+void SendQueue::signal_last(SendQueueState &queue)
 {
 	queue.batch.requests_[queue.batch.size_ - 1].flags |= SHIM_SEND_SIGNALLED;
 	queue.last_signalled = queue.batch.last_id();
@@ -172,11 +172,11 @@ void SendQueue::signal_last(Queue &queue)
 
 bool SendQueue::made_no_progress()
 {
-	return queue_.with([](Queue &queue) {
+	return queue_.with([](SendQueueState &queue) {
 		const Operation *oldest = queue.posted.front();
-		const bool overtaken = oldest && oldest->last_id_ < queue.last_completed;
+		const bool overtaken = oldest && oldest->last_id_.get(queue) < queue.last_completed;
 		const bool due = overtaken || queue.last_signalled > queue.last_completed;
-		const u64 awaited = overtaken ? oldest->last_id_
+		const u64 awaited = overtaken ? oldest->last_id_.get(queue)
 				    : due     ? queue.last_completed + 1
 					      : 0;
 
@@ -184,27 +184,28 @@ bool SendQueue::made_no_progress()
 	});
 }
 
-SendQueue::Usage SendQueue::usage() const
+ChannelCounters SendQueue::counters() const
 {
-	return queue_.with([](const Queue &queue) { return queue.usage; });
+	return queue_.with([](const SendQueueState &queue) { return queue.counters; });
 }
 
 Evidence::Requests SendQueue::history_up_to(u64 id) const
 {
-	return queue_.with(
-		[id](const Queue &queue) { return queue.history.up_to(id, queue.last_posted); });
+	return queue_.with([id](const SendQueueState &queue) {
+		return queue.history.up_to(id, queue.last_posted);
+	});
 }
 
 void SendQueue::stop()
 {
-	queue_.with([](Queue &queue) { queue.stopped = true; });
+	queue_.with([](SendQueueState &queue) { queue.stopped = true; });
 }
 
 void SendQueue::flush()
 {
 	List<Operation> left;
 
-	queue_.with([&](Queue &queue) {
+	queue_.with([&](SendQueueState &queue) {
 		left.take_all(queue.posted);
 		left.take_all(queue.waiting);
 	});

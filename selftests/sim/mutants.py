@@ -52,7 +52,7 @@ MUTANTS = (
     Mutant("teardown", "a server that dies after acknowledging Calls goes unnoticed",
            "xprtrdma/path.cpp", "watchdog.probe_if_quiet_for(probe_after);", "{}"),
     Mutant("lifetime", "a Send's buffer is reused before its completion",
-           "core/rdma/send_queue.cpp", "operation.last_id_ > id)", "operation.last_id_ > id + 1)"),
+           "core/rdma/send_queue.cpp", "(queue) > id)", "(queue) > id + 1)"),
     Mutant("lifetime", "nfsd's pages are not held until their RDMA Writes complete",
            "svcrdma/write_chunks.cpp", "mapping_.add_and_hold(", "mapping_.add("),
     Mutant("address", "the address given to the peer is masked",

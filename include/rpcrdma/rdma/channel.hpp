@@ -9,17 +9,6 @@
 
 namespace rpcrdma {
 
-struct ChannelCounters {
-	// By our own work requests.
-	u64 bytes_sent = 0;
-	u64 bytes_received = 0;
-	u64 send_queue_stalls = 0;
-	u64 local_invalidations = 0;
-	u64 regions_made = 0;
-
-	void add(const ChannelCounters &other);
-};
-
 struct ChannelUsage {
 	ChannelCounters counters;
 	ReceiveQueue::Usage receives;

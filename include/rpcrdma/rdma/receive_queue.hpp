@@ -12,6 +12,7 @@ namespace rpcrdma {
 
 class ReceiveQueue;
 struct Held;
+struct ReceiveBuffers;
 
 class Receive : public ListNode<>, public ListNode<Held> {
 public:
@@ -45,9 +46,24 @@ private:
 
 	ReceiveQueue *queue_ = nullptr;
 	DmaBuffer buffer_;
-	Instant arrival_;
+	GuardedBy<Instant, ReceiveBuffers> arrival_;
 	u32 length_ = 0;
 	std::optional<RemoteKey> invalidated_;
+};
+
+struct ReceiveBuffers {
+	static constexpr char lock_name[] = "rpcrdma_receive";
+
+	List<Receive> posted;
+	List<Receive> idle;
+	List<Receive, Held> held; // oldest first
+	u32 posted_count = 0;
+	u32 idle_count = 0;
+	u32 owned = 0;
+	u32 target = 0; // for owned
+	u32 memory_each = 0;
+	u64 bytes = 0;
+	bool stopped = true;
 };
 
 class ReceiveQueue {
@@ -101,24 +117,9 @@ public:
 private:
 	friend class Receive;
 
-	struct Buffers {
-		static constexpr char lock_name[] = "rpcrdma_receive";
-
-		List<Receive> posted;
-		List<Receive> idle;
-		List<Receive, Held> held; // oldest first
-		u32 posted_count = 0;
-		u32 idle_count = 0;
-		u32 owned = 0;
-		u32 target = 0; // for owned
-		u32 memory_each = 0;
-		u64 bytes = 0;
-		bool stopped = true;
-	};
-
 	void recycle(Receive &receive);
 	u32 add_buffers(u32 count, shim_effort effort);
-	void post_idle(Buffers &buffers);
+	void post_idle(ReceiveBuffers &buffers);
 
 	QueuePair &pair_;
 	DmaRegistry &registry_;
@@ -126,7 +127,7 @@ private:
 	Config config_{};
 	u32 depth_ = 0;
 	u32 provided_ = 0; // buffers that provide() has added
-	Locked<Buffers> buffers_;
+	Locked<ReceiveBuffers> buffers_;
 };
 
 inline void Receive::recycle()

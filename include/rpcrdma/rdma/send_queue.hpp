@@ -55,6 +55,8 @@ private:
 	Sge sges_[max_sges]{};
 };
 
+struct SendQueueState;
+
 enum class Outcome : u8 { done, flushed };
 
 // One or more work requests. From submit() until retire() it belongs to the queue.
@@ -77,20 +79,41 @@ protected:
 private:
 	friend class SendQueue;
 
-	u64 last_id_ = 0;
+	GuardedBy<u64, SendQueueState> last_id_;
+};
+
+// What a channel has done, which a connection adds up over its attempts.
+struct ChannelCounters {
+	u64 bytes_sent = 0; // by our Sends and RDMA Writes
+	u64 bytes_received = 0;
+	u64 send_queue_stalls = 0;
+	u64 local_invalidations = 0;
+	u64 regions_made = 0;
+
+	void add(const ChannelCounters &other);
+};
+
+struct SendQueueState {
+	static constexpr char lock_name[] = "rpcrdma_send";
+
+	List<Operation> waiting; // the first may be partly posted
+	List<Operation> posted;
+	u64 last_posted = SendHistory::first_id - 1;
+	u64 last_signalled = last_posted;
+	u64 last_completed = last_posted;
+	u64 awaited_at_last_look = 0;
+	u32 unsignalled_operations = 0;
+	u32 depth = 0;
+	bool stopped = true;
+	ChannelCounters counters;
+	Batch batch;
+	SendHistory history;
 };
 
 class SendQueue {
 public:
 	// At most this many operations in a row go without a completion.
 	static constexpr u32 signal_interval = 16;
-
-	struct Usage {
-		u64 bytes_sent = 0; // by Sends and RDMA Writes
-		u64 bytes_read = 0;
-		u64 stalls = 0;
-		u64 local_invalidations = 0;
-	};
 
 	SendQueue(QueuePair &pair, Lifecycle &lifecycle) : pair_(pair), lifecycle_(lifecycle) {}
 
@@ -112,7 +135,8 @@ public:
 	// True if a completion has been due since the previous call, and none has come.
 	bool made_no_progress();
 
-	Usage usage() const;
+	// Those that work requests of this queue raise.
+	ChannelCounters counters() const;
 	// The work request with this id, which has failed, and those before it.
 	Evidence::Requests history_up_to(u64 id) const;
 
@@ -122,31 +146,14 @@ public:
 	void flush();
 
 private:
-	struct Queue {
-		static constexpr char lock_name[] = "rpcrdma_send";
-
-		List<Operation> waiting; // the first may be partly posted
-		List<Operation> posted;
-		u64 last_posted = SendHistory::first_id - 1;
-		u64 last_signalled = last_posted;
-		u64 last_completed = last_posted;
-		u64 awaited_at_last_look = 0;
-		u32 unsignalled_operations = 0;
-		u32 depth = 0;
-		bool stopped = true;
-		Usage usage;
-		Batch batch;
-		SendHistory history;
-	};
-
-	void post_waiting(Queue &queue);
-	static void fill_batch(Queue &queue);
-	static bool emit_first(Queue &queue);
-	static void signal_last(Queue &queue);
+	void post_waiting(SendQueueState &queue);
+	static void fill_batch(SendQueueState &queue);
+	static bool emit_first(SendQueueState &queue);
+	static void signal_last(SendQueueState &queue);
 
 	QueuePair &pair_;
 	Lifecycle &lifecycle_;
-	Locked<Queue> queue_;
+	Locked<SendQueueState> queue_;
 };
 
 } // namespace rpcrdma
