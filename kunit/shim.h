@@ -24,6 +24,7 @@ extern const struct shim_kunit_case rpcrdma_kunit_mapping[];
 extern const struct shim_kunit_case rpcrdma_kunit_memory_region[];
 extern const struct shim_kunit_case rpcrdma_kunit_pacing[];
 extern const struct shim_kunit_case rpcrdma_kunit_pool[];
+extern const struct shim_kunit_case rpcrdma_kunit_device[];
 extern const struct shim_kunit_case rpcrdma_kunit_private_data[];
 extern const struct shim_kunit_case rpcrdma_kunit_queue_plan[];
 extern const struct shim_kunit_case rpcrdma_kunit_read_layout[];

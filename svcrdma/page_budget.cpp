@@ -98,12 +98,12 @@ void PageBudget::Account::close()
 
 } // namespace rpcrdma::server
 
-int rpcrdma_servers_init()
+int rpcrdma_page_budget_init()
 {
 	return to_errno(rpcrdma::server::PageBudget::create());
 }
 
-void rpcrdma_servers_exit()
+void rpcrdma_page_budget_exit()
 {
 	rpcrdma::server::PageBudget::destroy();
 }

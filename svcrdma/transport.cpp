@@ -23,7 +23,8 @@ Result<> Transport::accept(const SvcTransport &listener, Backlog &backlog, net *
 	};
 	Owned<Transport> made = TRY(make<Transport>(share(backlog), max_message));
 
-	TRY(made->xprt_.create_connection(listener, local_address(id), peer_address(id), &*made));
+	TRY(made->xprt_.create_connection(listener, shim_cm_local_address(id),
+					  shim_cm_peer_address(id), &*made));
 
 	Transport &transport = *made.leak(); // nfsd's reference
 	transport.get();		     // the teardown's

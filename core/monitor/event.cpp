@@ -66,9 +66,9 @@ void Identity::locate(const rdma_cm_id *cm_id)
 	for (; name && name[length] != '\0' && length + 1 < sizeof(device); length++)
 		device[length] = name[length] > ' ' && name[length] < 0x7f ? name[length] : '?';
 	device[length] = '\0';
-	local = local_address(cm_id);
+	local = shim_cm_local_address(cm_id);
 	if (side == Side::server)
-		peer = peer_address(cm_id);
+		peer = shim_cm_peer_address(cm_id);
 }
 
 bool Identity::has_same_peer(const Identity &other) const

@@ -70,7 +70,7 @@ u64 run_seed(u64 seed)
 	close_journal();
 
 	const u64 digest = end_seed();
-	rpcrdma_servers_exit();
+	rpcrdma_page_budget_exit();
 	rpcrdma_devices_exit();
 	check_no_mappings_left();
 	check_no_memory_left();

@@ -13,7 +13,7 @@ static const struct {
 } parts[] = {
 	{ shim_proc_init, shim_proc_exit },
 	{ rpcrdma_devices_init, rpcrdma_devices_exit },
-	{ rpcrdma_servers_init, rpcrdma_servers_exit },
+	{ rpcrdma_page_budget_init, rpcrdma_page_budget_exit },
 	{ shim_sync_init, shim_sync_exit },
 	{ shim_sysctl_init, shim_sysctl_exit },
 	{ shim_svc_init, shim_svc_exit },

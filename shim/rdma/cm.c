@@ -257,12 +257,12 @@ void shim_cm_device_limits(const struct rdma_cm_id *id, struct shim_device_limit
 	};
 }
 
-void shim_cm_local_address(const struct rdma_cm_id *id, struct shim_address *address)
+struct shim_address shim_cm_local_address(const struct rdma_cm_id *id)
 {
-	memcpy(address, &id->route.addr.src_addr, sizeof(*address));
+	return *(const struct shim_address *)&id->route.addr.src_addr;
 }
 
-void shim_cm_peer_address(const struct rdma_cm_id *id, struct shim_address *address)
+struct shim_address shim_cm_peer_address(const struct rdma_cm_id *id)
 {
-	memcpy(address, &id->route.addr.dst_addr, sizeof(*address));
+	return *(const struct shim_address *)&id->route.addr.dst_addr;
 }

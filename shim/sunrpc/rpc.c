@@ -25,9 +25,9 @@ struct net *shim_xprt_net(const struct rpc_xprt *xprt)
 	return xprt->xprt_net;
 }
 
-void shim_xprt_address(const struct rpc_xprt *xprt, struct shim_address *address)
+struct shim_address shim_xprt_address(const struct rpc_xprt *xprt)
 {
-	memcpy(address, &xprt->addr, sizeof(*address));
+	return *(const struct shim_address *)&xprt->addr;
 }
 
 u32 shim_xprt_id(const struct rpc_xprt *xprt)
@@ -45,11 +45,11 @@ bool shim_xprt_is_removed(const struct rpc_xprt *xprt)
 	return test_bit(XPRT_REMOVE, &xprt->state) && test_bit(XPRT_OFFLINE, &xprt->state);
 }
 
-void shim_xprt_read_counters(const struct rpc_xprt *xprt, struct shim_xprt_counters *counters)
+struct shim_xprt_counters shim_xprt_read_counters(const struct rpc_xprt *xprt)
 {
 	bool connected = test_bit(XPRT_CONNECTED, &xprt->state);
 
-	*counters = (struct shim_xprt_counters) {
+	return (struct shim_xprt_counters) {
 		.binds = xprt->stat.bind_count,
 		.connects = xprt->stat.connect_count,
 		.connect_seconds = xprt->stat.connect_time / HZ,

@@ -73,20 +73,4 @@ private:
 	}
 };
 
-inline Address local_address(const rdma_cm_id *id)
-{
-	Address address;
-
-	shim_cm_local_address(id, &address);
-	return address;
-}
-
-inline Address peer_address(const rdma_cm_id *id)
-{
-	Address address;
-
-	shim_cm_peer_address(id, &address);
-	return address;
-}
-
 } // namespace rpcrdma

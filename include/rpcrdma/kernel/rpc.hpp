@@ -80,22 +80,8 @@ public:
 	bool carries_swap() const { return shim_xprt_carries_swap(raw_); }
 	bool is_removed() const { return shim_xprt_is_removed(raw_); }
 	void show_window(u32 credits) const { shim_xprt_show_window(raw_, credits); }
-
-	Address address() const
-	{
-		Address address;
-
-		shim_xprt_address(raw_, &address);
-		return address;
-	}
-
-	Counters counters() const
-	{
-		Counters counters;
-
-		shim_xprt_read_counters(raw_, &counters);
-		return counters;
-	}
+	Address address() const { return shim_xprt_address(raw_); }
+	Counters counters() const { return shim_xprt_read_counters(raw_); }
 
 	void set_connected(Duration took) const { shim_xprt_set_connected(raw_, took.ms); }
 	void wake_connecting_tasks() const { shim_xprt_wake_connecting_tasks(raw_); }

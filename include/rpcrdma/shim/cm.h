@@ -94,8 +94,8 @@ struct ib_device *shim_cm_device(const struct rdma_cm_id *id);
 /* NULL if the id is not bound to a device. */
 const char *shim_cm_device_name(const struct rdma_cm_id *id);
 void shim_cm_device_limits(const struct rdma_cm_id *id, struct shim_device_limits *limits);
-void shim_cm_local_address(const struct rdma_cm_id *id, struct shim_address *address);
-void shim_cm_peer_address(const struct rdma_cm_id *id, struct shim_address *address);
+struct shim_address shim_cm_local_address(const struct rdma_cm_id *id);
+struct shim_address shim_cm_peer_address(const struct rdma_cm_id *id);
 
 /* When the module is loaded and unloaded. Both sleep. */
 int rpcrdma_devices_init(void);

@@ -49,8 +49,8 @@ void shim_svc_set_call(struct svc_rqst *thread, const struct shim_xdr *call,
 		       struct rpcrdma_request *context);
 
 /* When the module is loaded and unloaded. Both sleep. */
-int rpcrdma_servers_init(void);
-void rpcrdma_servers_exit(void);
+int rpcrdma_page_budget_init(void);
+void rpcrdma_page_budget_exit(void);
 
 /*
  * All but payload and the two that free may sleep. Create runs under nfsd_mutex; accept, receive

@@ -67,11 +67,11 @@ void shim_xprt_free(struct rpc_xprt *xprt);
 void shim_xprt_get(struct rpc_xprt *xprt);
 void shim_xprt_put(struct rpc_xprt *xprt); /* the last one sleeps */
 struct net *shim_xprt_net(const struct rpc_xprt *xprt);
-void shim_xprt_address(const struct rpc_xprt *xprt, struct shim_address *address);
+struct shim_address shim_xprt_address(const struct rpc_xprt *xprt);
 u32 shim_xprt_id(const struct rpc_xprt *xprt); /* as in /sys/kernel/sunrpc */
 bool shim_xprt_carries_swap(const struct rpc_xprt *xprt);
 bool shim_xprt_is_removed(const struct rpc_xprt *xprt); /* by the admin */
-void shim_xprt_read_counters(const struct rpc_xprt *xprt, struct shim_xprt_counters *counters);
+struct shim_xprt_counters shim_xprt_read_counters(const struct rpc_xprt *xprt);
 void shim_xprt_show_window(struct rpc_xprt *xprt, u32 credits);
 
 /* From here on process context only: sunrpc takes its locks without disabling anything. */

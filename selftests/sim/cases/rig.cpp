@@ -29,7 +29,7 @@ void load_server(u64 ram)
 	const OnSide side(server_side);
 
 	this_host().ram = ram;
-	REQUIRE(rpcrdma_servers_init() == 0, "the module does not load");
+	REQUIRE(rpcrdma_page_budget_init() == 0, "the module does not load");
 }
 
 void configure_world()

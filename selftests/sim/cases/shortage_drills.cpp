@@ -206,7 +206,7 @@ void shortage_drill()
 	if (one_in(12))
 		return with_scripted_clients(storm_of_clients);
 	if (one_in(4)) {
-		rpcrdma_servers_exit();
+		rpcrdma_page_budget_exit();
 		load_server(u64(32) * MiB);
 		rpcrdma_settings.server_credits.value = 8;
 		rpcrdma_settings.server_message_size.value = 4 * KiB;

@@ -430,12 +430,12 @@ void shim_cm_device_limits(const Id *id, shim_device_limits *limits)
 	*limits = shim_cm_device(id)->profile.limits;
 }
 
-void shim_cm_local_address(const Id *id, shim_address *address)
+shim_address shim_cm_local_address(const Id *id)
 {
-	*address = {{id->address}};
+	return {{id->address}};
 }
 
-void shim_cm_peer_address(const Id *id, shim_address *address)
+shim_address shim_cm_peer_address(const Id *id)
 {
-	*address = {{id->peer->address, id->mount ? id->mount->port : 0}};
+	return {{id->peer->address, id->mount ? id->mount->port : 0}};
 }

@@ -314,9 +314,9 @@ net *shim_xprt_net(const rpc_xprt *xprt)
 	return xprt->arguments.network;
 }
 
-void shim_xprt_address(const rpc_xprt *xprt, shim_address *address)
+shim_address shim_xprt_address(const rpc_xprt *xprt)
 {
-	*address = xprt->arguments.server;
+	return xprt->arguments.server;
 }
 
 bool shim_xprt_carries_swap(const rpc_xprt *)
@@ -329,9 +329,9 @@ bool shim_xprt_is_removed(const rpc_xprt *xprt)
 	return xprt->removed;
 }
 
-void shim_xprt_read_counters(const rpc_xprt *xprt, shim_xprt_counters *counters)
+shim_xprt_counters shim_xprt_read_counters(const rpc_xprt *xprt)
 {
-	*counters = xprt->counters;
+	return xprt->counters;
 }
 
 void shim_xprt_show_window(rpc_xprt *xprt, u32 credits)
