@@ -97,12 +97,11 @@ int rpcrdma_sender_create(rpcrdma_server *server, xprt_create *arguments, rpc_xp
 	return to_errno(create_sender(Transport::of(server), arguments), *xprt);
 }
 
-void rpcrdma_sender_destroy(rpcrdma_sender *handle)
+void rpcrdma_sender_destroy(rpcrdma_sender *sender)
 {
-	auto *sender = static_cast<CallbackSender *>(handle);
-	const RpcTransport xprt = sender->xprt;
+	const RpcTransport xprt = static_cast<CallbackSender *>(sender)->xprt;
 
-	unmake(sender);
+	unmake(static_cast<CallbackSender *>(sender));
 	xprt.free();
 }
 
@@ -122,12 +121,12 @@ void rpcrdma_sender_free_buffers(rpc_rqst *request)
 	Array<u8>::free_leaked(RpcRequest(request).buffer());
 }
 
-int rpcrdma_sender_send(rpcrdma_sender *handle, rpc_rqst *request)
+int rpcrdma_sender_send(rpcrdma_sender *sender, rpc_rqst *request)
 {
-	const CallbackSender &sender = *static_cast<CallbackSender *>(handle);
-	const Result<> sent = sender.transport->backchannel().send(RpcRequest(request));
+	const CallbackSender &ours = *static_cast<CallbackSender *>(sender);
+	const Result<> sent = ours.transport->backchannel().send(RpcRequest(request));
 
 	if (!sent && sent.error() == Errno::not_connected)
-		sender.xprt.force_disconnect();
+		ours.xprt.force_disconnect();
 	return to_errno(sent);
 }

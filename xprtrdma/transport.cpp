@@ -45,15 +45,14 @@ void rpcrdma_client_destroy(rpcrdma_client *client)
 	xprt.free();
 }
 
-int rpcrdma_client_connect(rpcrdma_client *client, rpc_rqst *raw, bool wants_reason)
+int rpcrdma_client_connect(rpcrdma_client *client, rpc_rqst *request, bool wants_reason)
 {
 	Transport &transport = Transport::of(client);
-	const RpcRequest request(raw);
-	Call &call = Call::of(request);
+	Call &call = Call::of(RpcRequest(request));
 
 	if (call.movable && transport.xprt.is_removed()) {
-		request.set_movable(true);
-		request.start_over();
+		call.request.set_movable(true);
+		call.request.start_over();
 		return 0;
 	}
 	return to_errno(transport.path.connect(wants_reason ? &call.soft_connect : nullptr));
@@ -68,23 +67,22 @@ void rpcrdma_client_close(rpcrdma_client *client)
 // call_connect_status() would move a task off a transport that the admin has removed, and then
 // crash on the request that it has just released. So the task is not movable while it is ours, and
 // a connect has it start over, where rpc_task_set_transport() moves it safely.
-int rpcrdma_client_allocate(rpcrdma_client *client, rpc_rqst *raw, const shim_rpc *needs)
+int rpcrdma_client_allocate(rpcrdma_client *client, rpc_rqst *request, const shim_rpc *needs)
 {
-	const RpcRequest request(raw);
-	const Result<> allocated = Transport::of(client).calls.allocate(request, *needs);
+	const Result<> allocated =
+		Transport::of(client).calls.allocate(RpcRequest(request), *needs);
 
 	if (allocated && needs->movable)
-		request.set_movable(false);
+		RpcRequest(request).set_movable(false);
 	return to_errno(allocated);
 }
 
-void rpcrdma_client_free_buffers(rpcrdma_client *client, rpc_rqst *raw)
+void rpcrdma_client_free_buffers(rpcrdma_client *client, rpc_rqst *request)
 {
-	const RpcRequest request(raw);
-	Call &call = Call::of(request);
+	Call &call = Call::of(RpcRequest(request));
 
 	if (call.movable)
-		request.set_movable(true);
+		call.request.set_movable(true);
 	Transport::of(client).path.end_call(call);
 }
 

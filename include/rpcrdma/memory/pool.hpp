@@ -24,7 +24,10 @@ public:
 	void recycle() { pool_->put(static_cast<T &>(*this)); }
 
 private:
+	friend T;
 	friend class Pool<T>;
+
+	PoolItem() = default;
 
 	Pool<T> *pool_ = nullptr;
 };

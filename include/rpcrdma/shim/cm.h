@@ -63,7 +63,9 @@ struct shim_qp_shape {
 	u32 receive_depth;
 };
 
-SHIM_BEGIN_FUNCTIONS
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /* These sleep, and none may be called from the event handler of the same id. */
 int shim_cm_create(struct net *net, struct rpcrdma_connection *connection, struct rdma_cm_id **id);
@@ -110,6 +112,8 @@ int rpcrdma_listener_event(struct rpcrdma_listener *listener, struct rdma_cm_id 
 /* Any context. The type is a shim_queue_event_type, or one that we have no use for. */
 void rpcrdma_queue_event(struct rpcrdma_connection *connection, u32 type);
 
-SHIM_END_FUNCTIONS
+#ifdef __cplusplus
+}
+#endif
 
 #endif /* RPCRDMA_SHIM_CM_H */

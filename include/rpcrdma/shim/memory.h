@@ -13,7 +13,9 @@ enum shim_effort {
 	SHIM_PATIENT,	/* compacts memory too, and goes on while that helps */
 };
 
-SHIM_BEGIN_FUNCTIONS
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /* Both sleep. The first is quick, and needs no adjacent pages. */
 void *shim_alloc(size_t size);
@@ -42,6 +44,8 @@ void shim_sg_set_buffer(struct scatterlist *table, u32 entry, const u8 *buffer, 
 void shim_sg_get_pages(struct scatterlist *table, u32 first, u32 count);
 void shim_sg_put_pages(struct scatterlist *table, u32 first, u32 count);
 
-SHIM_END_FUNCTIONS
+#ifdef __cplusplus
+}
+#endif
 
 #endif /* RPCRDMA_SHIM_MEMORY_H */

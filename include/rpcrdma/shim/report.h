@@ -39,7 +39,9 @@ struct shim_settings {
 	int pad_optimize;
 };
 
-SHIM_BEGIN_FUNCTIONS
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 extern struct shim_settings rpcrdma_settings;
 
@@ -70,6 +72,8 @@ void rpcrdma_show_connections(struct rpcrdma_journal *journal, struct seq_file *
 void rpcrdma_show_events(struct rpcrdma_journal *journal, struct seq_file *file, bool with_keys);
 void rpcrdma_show_causes(struct seq_file *file);
 
-SHIM_END_FUNCTIONS
+#ifdef __cplusplus
+}
+#endif
 
 #endif /* RPCRDMA_SHIM_REPORT_H */

@@ -9,7 +9,9 @@ struct svc_rqst;
 struct svc_serv;
 struct svc_xprt;
 
-SHIM_BEGIN_FUNCTIONS
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /*
  * Both sleep, and return NULL for lack of memory. A new transport is busy: nfsd leaves it
@@ -73,6 +75,8 @@ void rpcrdma_server_drop(struct rpcrdma_server *server, struct rpcrdma_request *
 void rpcrdma_server_detach(struct rpcrdma_server *server);
 void rpcrdma_server_free(struct rpcrdma_server *server);
 
-SHIM_END_FUNCTIONS
+#ifdef __cplusplus
+}
+#endif
 
 #endif /* RPCRDMA_SHIM_SVC_H */

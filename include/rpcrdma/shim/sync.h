@@ -18,7 +18,9 @@ enum shim_workqueue {
 	SHIM_WORKQUEUES,
 };
 
-SHIM_BEGIN_FUNCTIONS
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 void shim_lock_init(struct spinlock *lock, const char *name, struct lock_class_key *key);
 void shim_lock(struct spinlock *lock);
@@ -53,6 +55,8 @@ void shim_sleep_ms(u32 ms);
 u32 shim_online_cpus(void);
 u32 shim_random(void);
 
-SHIM_END_FUNCTIONS
+#ifdef __cplusplus
+}
+#endif
 
 #endif /* RPCRDMA_SHIM_SYNC_H */

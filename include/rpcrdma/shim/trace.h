@@ -5,11 +5,15 @@
 
 #include <rpcrdma/shim/types.h>
 
-SHIM_BEGIN_FUNCTIONS
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 #define SHIM_TRACEPOINT(name) void shim_trace_##name(u32 connection, u32 xid, u32 bytes)
 #include <rpcrdma/shim/tracepoint_list.h>
 
-SHIM_END_FUNCTIONS
+#ifdef __cplusplus
+}
+#endif
 
 #endif /* RPCRDMA_SHIM_TRACE_H */

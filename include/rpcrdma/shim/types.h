@@ -14,12 +14,8 @@ using u16 = unsigned short;
 using u32 = unsigned int;
 using u64 = unsigned long long;
 using size_t = decltype(sizeof(0));
-#define SHIM_BEGIN_FUNCTIONS extern "C" {
-#define SHIM_END_FUNCTIONS }
 #else
 #include <linux/types.h>
-#define SHIM_BEGIN_FUNCTIONS
-#define SHIM_END_FUNCTIONS
 #endif
 
 struct net;

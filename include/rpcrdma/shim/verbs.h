@@ -129,7 +129,9 @@ struct shim_region {
 	u32 remote_key;
 };
 
-SHIM_BEGIN_FUNCTIONS
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /* Creating and destroying an object sleeps. */
 int shim_pd_create(struct ib_device *device, struct ib_pd **pd);
@@ -180,6 +182,8 @@ const char *shim_wc_status_text(u32 status);
 /* Any context, hard interrupts included. */
 void rpcrdma_completion_event(struct rpcrdma_connection *connection);
 
-SHIM_END_FUNCTIONS
+#ifdef __cplusplus
+}
+#endif
 
 #endif /* RPCRDMA_SHIM_VERBS_H */

@@ -54,7 +54,9 @@ struct shim_request {
 
 #define SHIM_MOUNTSTATS_FIELDS 27
 
-SHIM_BEGIN_FUNCTIONS
+#ifdef __cplusplus
+extern "C" {
+#endif
 
 /* These three sleep. The arguments are those that the entry point received. */
 int shim_xprt_create(struct xprt_create *arguments, const struct shim_xprt_settings *settings,
@@ -121,7 +123,7 @@ int rpcrdma_client_connect(struct rpcrdma_client *client, struct rpc_rqst *reque
 			   bool wants_reason);
 void rpcrdma_client_close(struct rpcrdma_client *client);
 int rpcrdma_client_allocate(struct rpcrdma_client *client, struct rpc_rqst *request,
-			    const struct shim_rpc *rpc);
+			    const struct shim_rpc *needs);
 /* After each encoding, and before the request is queued. sunrpc retries after -ENOMEM. */
 int rpcrdma_client_prepare(struct rpc_rqst *request);
 void rpcrdma_client_free_buffers(struct rpcrdma_client *client, struct rpc_rqst *request);
@@ -146,6 +148,8 @@ int rpcrdma_sender_allocate(struct rpc_rqst *request, size_t call_size, size_t r
 void rpcrdma_sender_free_buffers(struct rpc_rqst *request);
 int rpcrdma_sender_send(struct rpcrdma_sender *sender, struct rpc_rqst *request);
 
-SHIM_END_FUNCTIONS
+#ifdef __cplusplus
+}
+#endif
 
 #endif /* RPCRDMA_SHIM_XPRT_H */
