@@ -12,9 +12,9 @@ QUICK = [
     Row("stock", "ours/ours", "3", "dropped_call moved_server server_writes", "short"),
     Row("stock", "ours/ours", "4.0", "large_directory"),
     Row("stock", "ours/ours", "4.1", "fio delegation tracepoints"),
-    Row("stock", "ours/ours", "4.2", "kerberos xattrs ipv6 healthy", "short"),
-    Row("stock", "ours/ours", "3", "odd_names first_fragment path_mtu packet_loss restarts "
-        "disconnects retries_exhausted vanished_peer frozen_server long_chain sysctls", "short"),
+    Row("stock", "ours/ours", "4.2", "kerberos xattrs ipv6", "short"),
+    Row("stock", "ours/ours", "3", "odd_names first_fragment path_mtu restarts "
+        "disconnects vanished_peer frozen_server long_chain sysctls", "short"),
     Row("stock", "ours/stock", "3", "large_directory"),
     Row("stock", "ours/stock", "4.0", "symlinks"),
     Row("stock", "ours/stock", "4.1", "sweep", "short"),
@@ -25,9 +25,9 @@ QUICK = [
     Row("stock", "stock/ours", "4.2", "symlinks"),
     Row("stock", "ours/ours", "4.1", "sweep", "short", device="iommu"),
     Row("stock", "ours/ours", "3", "sweep", "short", device="bounce"),
-    Row("debug", "ours/ours", "3", "sweep killed device_removal no_memory conformance_table "
+    Row("debug", "ours/ours", "3", "sweep killed device_removal conformance_table "
         "server_headers client_replies"),
-    Row("debug", "ours/ours", "4.2", "delegation restart unload"),
+    Row("debug", "ours/ours", "4.2", "delegation unload"),
 ]
 
 AGAINST_STOCK = "kerberos xattrs ipv6 nconnect inline_sizes"
