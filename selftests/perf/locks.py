@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Whether connections share a lock of ours, by lockdep's trace on the debug kernel."""
 
+import time
 from collections import Counter
 
 from guest.many_mounts import steady_mounts
@@ -23,13 +24,16 @@ OUR_LOCKS = ('(name ~ "rpcrdma_*" && name != "rpcrdma_poll" && name != "rpcrdma_
 
 def _busy_locks(pair: Pair, point: str) -> dict[str, str]:
     """The classes, by address, of the locks that work on this mount takes for its RPCs."""
+    start = time.monotonic()
     with tracing(pair.server, "lock/lock_acquire", only=OUR_LOCKS) as trace:
         for one in LOAD:
             work.run(pair, one, one.operations, [point])
         events = [event.split() for event in trace.find("lock_acquire")]
     taken = Counter((words[0], words[-1]) for words in events)
-    # A connection that rests takes its locks too, for a tick in each second.
-    return {address: name for (address, name), times in taken.items() if times >= OPERATIONS}
+    # A connection that rests takes its locks too, for a tick in each second, and on a busy host
+    # the work can last for more seconds than it has operations.
+    least = max(OPERATIONS, time.monotonic() - start + 2)
+    return {address: name for (address, name), times in taken.items() if times >= least}
 
 
 def run(report: Report) -> None:
