@@ -26,7 +26,7 @@ Result<> DmaBuffer::init(DmaRegistry &registry, u32 size, shim_direction directi
 {
 	device_ = registry.domain_.device().raw();
 	key_ = registry.domain_.local_key();
-	TRY(memory_.allocate_contiguous(size, effort));
+	TRY(memory_.allocate(size, effort));
 	TRY(from_errno(shim_dma_map(device_, bytes().data(), size, direction, &address_)));
 	registry_ = &registry;
 	direction_ = direction;

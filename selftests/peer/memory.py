@@ -15,7 +15,7 @@ _ACCOUNTED = ("MemFree", "Buffers", "Cached", "AnonPages", "Slab", "KernelStack"
 class Usage:
     # Bytes in pages that drivers have taken.
     pages: int
-    # Allocations of the size of a Send or Receive buffer, "4k" or "8k".
+    # Allocations of the size of a Send or Receive buffer, "2k" or "4k".
     buffers: int
 
     def __sub__(self, other: "Usage") -> "Usage":

@@ -26,9 +26,25 @@ void *shim_alloc(size_t size, enum shim_effort effort)
 	return compat_kvmalloc_noio(size, effort == SHIM_PATIENT ? __GFP_NOWARN : QUICKLY);
 }
 
+static gfp_t gfp_of(enum shim_effort effort)
+{
+	return effort == SHIM_PATIENT ? PATIENT_GFP : QUICK_GFP;
+}
+
 void *shim_alloc_contiguous(size_t size, enum shim_effort effort)
 {
-	return kmalloc(size, effort == SHIM_PATIENT ? PATIENT_GFP : QUICK_GFP);
+	return kmalloc(size, gfp_of(effort));
+}
+
+/* siw takes references to single pages of what it sends. */
+u8 *shim_block_alloc(u32 size, enum shim_effort effort)
+{
+	return (u8 *)__get_free_pages(gfp_of(effort) | __GFP_COMP, get_order(size));
+}
+
+void shim_block_free(u8 *block, u32 size)
+{
+	free_pages((unsigned long)block, get_order(size));
 }
 
 /* vfree() may sleep, and nfsd can drop a transport's last reference under a spinlock. */

@@ -99,6 +99,36 @@ private:
 	Span<T> elements_;
 };
 
+// Physically contiguous bytes, uninitialised. More than a page do not come from a slab, where the
+// few that outlast a burst would keep the room of many others.
+class Block : Pinned {
+public:
+	~Block()
+	{
+		if (bytes_.size() > page_size)
+			shim_block_free(bytes_.data(), bytes_.size());
+		else
+			shim_free(bytes_.data());
+	}
+
+	// Once.
+	Result<> allocate(u32 size, shim_effort effort)
+	{
+		void *memory = size > page_size ? shim_block_alloc(size, effort)
+						: shim_alloc_contiguous(size, effort);
+
+		if (!memory)
+			return Errno::no_memory;
+		bytes_ = {static_cast<u8 *>(memory), size};
+		return Done{};
+	}
+
+	Bytes bytes() const { return bytes_; }
+
+private:
+	Bytes bytes_;
+};
+
 // Room for a kernel object whose size only the build knows.
 template <class T, u32 size>
 class Opaque : Pinned {

@@ -40,7 +40,7 @@ public:
 	Result<> init(DmaRegistry &registry, u32 size, shim_direction direction,
 		      shim_effort effort = SHIM_QUICK);
 
-	Bytes bytes() const { return memory_.span(); }
+	Bytes bytes() const { return memory_.bytes(); }
 
 	// Ownership of the first bytes passes between the device and the CPU.
 	Sge give_to_device(u32 length);
@@ -51,7 +51,7 @@ private:
 
 	void unmap(DmaRegistry::Mapped &mapped);
 
-	Array<u8> memory_;
+	Block memory_;
 	DmaRegistry *registry_ = nullptr;
 	ib_device *device_ = nullptr;
 	u64 address_ = 0;

@@ -21,6 +21,9 @@ extern "C" {
 void *shim_alloc(size_t size, enum shim_effort effort);
 void *shim_alloc_contiguous(size_t size, enum shim_effort effort);
 void shim_free(void *memory);
+/* Adjacent pages of their own, as many as the next power of two. The first sleeps. */
+u8 *shim_block_alloc(u32 size, enum shim_effort effort);
+void shim_block_free(u8 *block, u32 size);
 u64 shim_ram_bytes(void);
 
 /* Brackets kernel calls that allocate with GFP_KERNEL. */

@@ -181,6 +181,17 @@ void shim_free(void *memory)
 	free(memory);
 }
 
+u8 *shim_block_alloc(u32 size, shim_effort effort)
+{
+	return static_cast<u8 *>(shim_alloc_contiguous(size, effort));
+}
+
+void shim_block_free(u8 *block, u32 size)
+{
+	REQUIRE(allocations.at(block).size == size, "a block is freed with another size");
+	shim_free(block);
+}
+
 u64 shim_ram_bytes()
 {
 	return this_host().ram;

@@ -11,6 +11,7 @@ from peer.private_data import SMALLEST, Offer
 from peer.verbs import Refused
 from peer.xdr import Reader, opaque, words
 from system.support.case import SYSCTLS
+from system.support.faults import setting
 
 # Of the ordinary mount.
 VERSIONS = ("3",)
@@ -127,10 +128,12 @@ def test_memory_bound(client):
     case, host = client.case, client.case.client
     slots = host.number(f"cat {SYSCTLS}/rdma_slot_table_entries")
     bound = (slots + 24) + (2 * slots + 57)
-    client.start_over(Offer(8192, 8192), receives=1)
-    client.grant = 1
-    client.ping()
-    before = memory.usage(host, "8k")
+    # Buffers larger than a page are in no slab, and callbacks have others of one page.
+    with setting(host, f"{SYSCTLS}/rdma_max_inline_read", 2048):
+        client.start_over(Offer(2048, 2048), receives=1)
+        client.grant = 1
+        client.ping()
+    before = memory.usage(host, "2k")
     client.grant = 2**32 - 1
     client.ping()
     client.connection.keep_receives_posted(0)
@@ -140,7 +143,7 @@ def test_memory_bound(client):
         while not client.connection.events.ended:
             check(sent <= 2 * bound, f"the client has taken {sent} callbacks")
             # This also gives the callback service time to answer.
-            most = max(most, (memory.usage(host, "8k") - before).buffers)
+            most = max(most, (memory.usage(host, "2k") - before).buffers)
             client.connection.burst(callback() for _ in range(30))
             client.connection.peer.catch_up()
             sent += 30
