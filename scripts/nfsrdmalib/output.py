@@ -29,6 +29,10 @@ def print_table(heading: Sequence[str], rows: Sequence[Sequence[object]]) -> Non
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip())
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
 def duration(milliseconds: int) -> str:
     seconds = milliseconds / 1000
     for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):

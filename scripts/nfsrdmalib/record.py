@@ -38,6 +38,11 @@ def budget() -> list[Fields]:
     return [_parse(line) for line in read(RECORD / "budget").splitlines()]
 
 
+def paths() -> list[Fields]:
+    """The limits, and then a line for each path. An older module has none."""
+    return [_parse(line) for line in read(RECORD / "paths").splitlines()]
+
+
 def events() -> list[Fields]:
     return [_parse(line) for line in _lines("events")]
 
@@ -52,6 +57,11 @@ def is_down(connection: Fields) -> bool:
         return bool(connection["state"] != "listening")
     return bool(connection["state"] != "established" and connection["outage_ms"] > 0
                 and connection["rpcs_waiting"] > 0)
+
+
+def named_peer(connection: Fields) -> str:
+    """For a client, the address that was mounted, whichever path it is on."""
+    return str(connection.get("server", connection["peer"]))
 
 
 def split_address(address: str) -> tuple[str, int]:
