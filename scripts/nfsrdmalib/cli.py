@@ -6,17 +6,21 @@ import io
 import signal
 import sys
 from collections.abc import Callable
+from pathlib import Path
 
 from . import VERSION, doctor, events, metrics, status, top
 from .mounts import RDMA_PORT
-from .output import Exit, print_json
+from .output import Exit, print_json, printable
+from .paths import apply, check, config, show, table
 from .system import Unavailable
 
 EPILOG = """exit status:
   0  all is well
-  1  doctor found a fault, or status a connection that RPCs are waiting for
+  1  doctor found a fault, status a connection that RPCs are waiting for, or
+     paths a path that fails or a mistake in the file
   2  the command line is wrong
-  3  the information is not available, as with the in-tree module"""
+  3  the information is not available, as with the in-tree module, or a check
+     of paths could not run"""
 
 
 def _bounded(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
@@ -31,6 +35,32 @@ def _bounded(kind: Callable[[str], float], low: float, high: float) -> Callable[
     return parse
 
 
+def _add_json(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--json", action="store_true", default=argparse.SUPPRESS,
+                         help="print JSON")
+
+
+def _add_path_actions(paths: argparse.ArgumentParser) -> None:
+    actions = paths.add_subparsers(metavar="ACTION", help="default: show")
+
+    def add(name: str, run: Callable[[argparse.Namespace], Exit],
+            summary: str) -> argparse.ArgumentParser:
+        action = actions.add_parser(name, help=summary, description=f"{summary.capitalize()}.")
+        _add_json(action)
+        action.set_defaults(run=run)
+        return action
+
+    add("show", show.run, "show the table in force, with the state of each path")
+    applying = add("apply", apply.run, "put the file's paths in force")
+    checking = add("check", check.run, "try whether all pairs reach one server and export")
+    for action in (applying, checking):
+        action.add_argument("-f", "--file", type=Path, help=f"default: {config.DEFAULT_FILE}")
+    checking.add_argument("export", nargs="?", type=check.parse_export, metavar="[SERVER:]/EXPORT",
+                          help="default: those that are mounted")
+    checking.add_argument("-p", "--port", type=_bounded(int, 1, 65535),
+                          help=f"the RDMA port (default: that of the mounts, or {RDMA_PORT})")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="nfsrdma", description="Shows and explains NFS-over-RDMA connections.",
@@ -43,8 +73,7 @@ def _parser() -> argparse.ArgumentParser:
     def add(name: str, run: Callable[[argparse.Namespace], Exit],
             summary: str) -> argparse.ArgumentParser:
         command = commands.add_parser(name, help=summary, description=f"Shows {summary}.")
-        command.add_argument("--json", action="store_true", default=argparse.SUPPRESS,
-                             help="print JSON")
+        _add_json(command)
         command.set_defaults(run=run)
         return command
 
@@ -63,6 +92,8 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("-p", "--port", type=_bounded(int, 1, 65535), default=RDMA_PORT,
                          help=f"the server's RDMA port (default: {RDMA_PORT})")
     add("metrics", metrics.run, "counters in the Prometheus text format")
+    command = add("paths", show.run, "the paths to each server, and applies or checks them")
+    _add_path_actions(command)
     return parser
 
 
@@ -74,9 +105,16 @@ def main() -> int:
     args = _parser().parse_args()
     try:
         result: Exit = args.run(args)
-    except Unavailable as reason:
+    except config.Invalid as invalid:
+        if args.json:
+            print_json({"error": str(invalid.mistakes[0]),
+                        "mistakes": [mistake._asdict() for mistake in invalid.mistakes]})
+        for mistake in invalid.mistakes:
+            print(printable(str(mistake)), file=sys.stderr)
+        return Exit.TROUBLE
+    except (Unavailable, table.Rejected) as reason:
         if args.json:
             print_json({"error": str(reason)})
         print(f"nfsrdma: {reason}", file=sys.stderr)
-        return Exit.UNAVAILABLE
+        return Exit.UNAVAILABLE if isinstance(reason, Unavailable) else Exit.TROUBLE
     return result

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from .record import Fields, split_address
+from .record import Fields, named_peer, split_address
 
 NFS_PORT = 2049
 RDMA_PORT = 20049
@@ -13,6 +13,7 @@ RDMA_PORT = 20049
 
 class Mount(NamedTuple):
     point: str
+    export: str
     options: dict[str, str]
     # By their numbers in /sys/kernel/sunrpc. Linux 6.1 does not tell.
     transports: frozenset[int]
@@ -22,9 +23,13 @@ class Mount(NamedTuple):
         return self.options.get("proto", "").startswith("rdma")
 
     @property
+    def version(self) -> int:
+        return 4 if self.options.get("vers", "").startswith("4") else 3
+
+    @property
     def server(self) -> tuple[str, int]:
         """The port is 0 if rpcbind gave it. NFSv4 does not show its default."""
-        default = NFS_PORT if self.options.get("vers", "").startswith("4") else 0
+        default = NFS_PORT if self.version == 4 else 0
         return self.options.get("addr", ""), int(self.options.get("port", default))
 
     def uses(self, connection: Fields) -> bool:
@@ -33,14 +38,14 @@ class Mount(NamedTuple):
         if self.transports:
             return connection["xprt"] in self.transports
         host, port = self.server
-        peer, peer_port = split_address(connection["peer"])
+        peer, peer_port = split_address(named_peer(connection))
         return host.partition("%")[0] == peer and port in (0, peer_port)
 
 
-def _unescape(field: bytes) -> str:
+def _unescape(field: bytes, errors: str = "backslashreplace") -> str:
     """A name is any bytes. Those that are not UTF-8 come out as \\xNN."""
     raw = re.sub(rb"\\([0-3][0-7]{2})", lambda match: bytes([int(match[1], 8)]), field)
-    return raw.decode("utf-8", errors="backslashreplace")
+    return raw.decode("utf-8", errors=errors)
 
 
 def _options(field: bytes) -> dict[str, str]:
@@ -61,7 +66,9 @@ def nfs_mounts() -> list[Mount]:
     for line in Path("/proc/self/mountinfo").read_bytes().split(b"\n"):
         before, _, after = (part.split(b" ") for part in line.partition(b" - "))
         if after[0] in (b"nfs", b"nfs4"):
-            mounts.append(Mount(_unescape(before[4]), _options(after[2]),
+            # An export's name goes back to the server, so it keeps its bytes.
+            export = "/" + _unescape(after[1], "surrogateescape").partition(":/")[2]
+            mounts.append(Mount(_unescape(before[4]), export, _options(after[2]),
                                 _transports(before[2].decode())))
     return mounts
 
