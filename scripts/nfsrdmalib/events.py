@@ -6,6 +6,8 @@ import time
 
 from . import record
 from .output import Exit, duration, print_json
+from .paths.address import ANY, bare
+from .paths.config import Pair
 from .record import Fields
 from .system import Unavailable
 
@@ -18,6 +20,10 @@ OPENINGS = {
     "listening": "Listening on {other}",
     "listen_failed": "No longer listening on {other}",
     "listener_closed": "Stopped listening on {other}",
+    "moved": "Moved from the path {old_path} to {path}",
+    "move_withheld": "Did not move the connection to {other}",
+    "path_down": "The path {path} is down",
+    "path_up": "The path {path} is up",
 }
 
 
@@ -37,6 +43,10 @@ def _evidence(event: Fields) -> str:
     return text
 
 
+def _path(local: str, peer: str) -> Pair:
+    return Pair(ANY if local == "none" else bare(local), bare(peer))
+
+
 def sentence(event: Fields, causes: dict[str, str]) -> str:
     other = {"client": "server {peer}", "server": "client {peer}"}.get(event["role"], "{local}")
     if event["device"] != "none":
@@ -44,7 +54,9 @@ def sentence(event: Fields, causes: dict[str, str]) -> str:
     opening = OPENINGS.get(event["event"], event["event"] + " with {other}")
     if event["event"] == "disconnected" and event["expected"]:
         opening = "Ended the connection to {other}"
-    text = opening.format(other=other.format_map(event))
+    text = opening.format(
+        other=other.format_map(event), path=_path(event["local"], event["peer"]),
+        old_path=_path(event.get("from_local", "none"), event.get("from_peer", "none")))
 
     if "outage_ms" in event:
         text += f" again, after {duration(event['outage_ms'])}"
@@ -53,7 +65,7 @@ def sentence(event: Fields, causes: dict[str, str]) -> str:
             text += f" and {event['failed_attempts']} failed attempt{plural}"
     if "xid" in event:
         text += f" (XID {event['xid']})"
-    if not event["expected"]:
+    if not event["expected"] or event["event"] in ("moved", "move_withheld", "path_down"):
         text += f": {causes.get(event['cause'], event['cause'])}"
     elif event.get("cause") == "peer_disconnected":
         text += " at its request"

@@ -9,6 +9,7 @@ from .budget import server_budget
 from .mounts import nfs_mounts, points_of
 from .output import Exit, print_json
 from .module import loaded_module
+from .paths import show, table
 from .record import Fields
 
 # The field, the metric and its help. A name in _total is a counter; a field in _ms gives seconds.
@@ -42,6 +43,17 @@ PER_SHARE = (
     ("waiting", "waiting_connections", "Connections that wait for the share."),
     ("shortages", "shortages_total", "Times that the share had too little left."),
 )
+PER_PATH = (
+    ("transports", "transports", "Transports that are connected over the path."),
+    ("homes", "homes", "Transports that belong on the path."),
+    ("failures", "failures_total", "Times that the path went down."),
+)
+PATH_STATES = ("untried", "up", "recovering", "down")
+PER_TRANSPORT = (
+    ("path", "path", "The number of the path in use, or 0."),
+    ("home", "home_path", "The number of the path that it belongs on."),
+    ("moves", "moves_total", "Moves to another path."),
+)
 
 Sample = tuple[dict[str, str], float]
 
@@ -57,7 +69,34 @@ class Family(NamedTuple):
 
 
 def _labels(connection: Fields, **more: str) -> dict[str, str]:
-    return {key: str(connection[key]) for key in ("id", "role", "peer")} | more
+    # A move must not start a new series.
+    return {"id": str(connection["id"]), "role": connection["role"],
+            "peer": record.named_peer(connection)} | more
+
+
+def _path_labels(path: Fields, **more: str) -> dict[str, str]:
+    return {key: str(path[key]) for key in ("server", "path", "local", "remote")} | more
+
+
+def _path_families(lines: list[Fields]) -> list[Family]:
+    paths, transports = table.lines(), list(filter(show.has_path, lines))
+    return [
+        Family("nfsrdma_path_info", "Why a path last failed.",
+               [(_path_labels(path, last_error=path["last_error"]), 1) for path in paths]),
+        Family("nfsrdma_path_state", "1 for the state that the path is in.",
+               [(_path_labels(path, state=state), int(path["state"] == state))
+                for path in paths for state in PATH_STATES]),
+        *(Family(f"nfsrdma_path_{name}", text, [(_path_labels(path), path[key]) for path in paths])
+          for key, name, text in PER_PATH),
+        Family("nfsrdma_connection_path_info", "Why a transport last moved, and why it waits.",
+               [(_labels(line, moved_for=line["moved_for"], waits_for=line["waits_for"]), 1)
+                for line in transports]),
+        Family("nfsrdma_connection_move_withheld", "1 if it waits, since a move would be unsafe.",
+               [(_labels(line), int(show.waits(line))) for line in transports]),
+        *(Family(f"nfsrdma_connection_{name}", text,
+                 [(_labels(line), line[key]) for line in transports])
+          for key, name, text in PER_TRANSPORT),
+    ]
 
 
 def _budget_families(lines: list[Fields]) -> list[Family]:
@@ -98,6 +137,7 @@ def _families() -> list[Family]:
         *(Family(f"nfsrdma_connection_{name}", text,
                  [(_labels(line), line[key] / 1000 if key.endswith("_ms") else int(line[key]))
                   for line in connections]) for key, name, text in PER_CONNECTION),
+        *_path_families(lines),
         *_budget_families(lines),
     ]
 

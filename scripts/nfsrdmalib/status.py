@@ -8,6 +8,7 @@ from .budget import Budget, server_budget
 from .mounts import nfs_mounts, points_of
 from .output import Exit, duration, print_json, print_table, printable, size
 from .module import loaded_module
+from .paths import show
 from .record import Fields
 
 HEADING = ("ID", "ROLE", "ADDRESS", "DEVICE", "STATE", "FOR", "CREDITS", "RPCS", "RECONNECTS",
@@ -38,6 +39,15 @@ def _print_connections(connections: list[Fields]) -> None:
                   f"{connection['last_error_text']}.")
 
 
+def _print_paths(paths: list[Fields], connections: list[Fields]) -> None:
+    if paths:
+        print()
+        show.print_paths(paths)
+    if transports := list(filter(show.has_path, connections)):
+        print()
+        show.print_transports(transports)
+
+
 def _print_budget(budget: Budget) -> None:
     used = sum(share["used"] for share in budget.shares)
     print(f"\nThe server's memory budget: {size(used)} of {size(budget.size)} in use.")
@@ -56,6 +66,9 @@ def run(args: argparse.Namespace) -> Exit:
         connection["mounts"] = points_of(connection, mounts)
         connection["down"] = record.is_down(connection)
         connection["last_error_text"] = causes.get(connection["last_error"], "")
+        if show.has_path(connection):
+            connection.update(show.explanations(connection, causes))
+    paths = show.explained_paths()
     over_rdma = [mount for mount in mounts if mount.over_rdma]
     budget = server_budget(connections)
 
@@ -63,11 +76,13 @@ def run(args: argparse.Namespace) -> Exit:
         print_json({"module": module._asdict(), "connections": connections,
                     "mounts": [{"point": mount.point, "server": mount.server[0],
                                 "port": mount.server[1]} for mount in over_rdma],
+                    **({"paths": paths} if paths else {}),
                     **({"budget": budget._asdict()} if budget else {})})
     else:
         print(f"Module: {module}.")
         if module.keeps_record:
             _print_connections(connections)
+            _print_paths(paths, connections)
             if budget:
                 _print_budget(budget)
         elif module.kind != "none":

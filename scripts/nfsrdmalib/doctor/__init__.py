@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""nfsrdma doctor. It only looks, and sends a server two pings and one connect request."""
+"""nfsrdma doctor. It only looks, and sends a few pings and connect requests."""
 
 import argparse
 import socket
@@ -10,8 +10,9 @@ from typing import Optional
 
 from ..mounts import nfs_mounts
 from ..output import Exit, print_json, printable
+from ..paths import address, table
 from ..system import Unavailable
-from . import budget, devices, kernel, limits, module, nfs, path, vendor
+from . import budget, devices, kernel, limits, module, multipath, nfs, path, subnets, vendor
 from .finding import Finding, fault, skipped
 
 
@@ -47,6 +48,10 @@ def _examine(server: Optional[str], port: int) -> Iterator[tuple[str, Finding]]:
     yield from _attempt("limits", limits.check)
     yield from _attempt("mount", partial(nfs.check_mounts, mounts))
     yield from _attempt("reconnect", nfs.check_reconnects)
+    yield from _attempt("paths file", multipath.check_file)
+    yield from _attempt("path", multipath.check_states)
+    yield from _attempt("move", multipath.check_waits)
+    yield from _attempt("subnet", subnets.check)
 
     if server is None:
         targets = sorted({mount.server for mount in mounts if mount.over_rdma})
@@ -59,6 +64,10 @@ def _examine(server: Optional[str], port: int) -> Iterator[tuple[str, Finding]]:
         yield from _attempt("route", partial(path.check_route, target[0]))
         yield from _attempt("mtu", partial(path.check_mtu, target[0]))
         yield from _attempt("listener", partial(path.check_listener, *target))
+    named = {address.bare(target[0]) for target in targets}
+    for pair in dict.fromkeys(table.pair_of(line) for line in table.lines()
+                              if server is None or address.bare(line["server"]) in named):
+        yield from _attempt("path mtu", partial(multipath.check_pair, pair))
 
 
 def run(args: argparse.Namespace) -> Exit:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from .. import record
 from ..module import loaded_module
+from ..ports import ports as rdma_ports
 from ..system import ask_iproute2, read, read_number
-from . import devices
 
 NFSD = Path("/proc/fs/nfsd")
 TCP_ESTABLISHED = "01"
@@ -29,7 +29,7 @@ def rdma_peers() -> list[str]:
     """A host's address for each connection."""
     if loaded_module().keeps_record:
         peers = [line["peer"] for line in record.connections() if line["role"] == "server"]
-    elif (listening := ports("rdma")) and devices.ports():
+    elif (listening := ports("rdma")) and rdma_ports():
         peers = [one["dst-addr"] for one in ask_iproute2("rdma", "resource", "show", "cm_id")
                  if one.get("state") == "CONNECT"
                  and record.split_address(one.get("src-addr", ""))[1] in listening]

@@ -4,9 +4,11 @@
 import errno
 import os
 from collections.abc import Iterator
+from typing import Optional
 
+from ..ports import Port, ports
 from ..system import Unavailable, ask_iproute2, read
-from . import devices, probes
+from . import probes
 from .finding import ENABLE_RDMA, Finding, fault, ok, warning
 
 # The kernel chooses the largest of these that leaves its allowance for headers.
@@ -18,6 +20,9 @@ ROCE_HEADERS = 40
 
 def _interface_to(server: str) -> str:
     address, _, scope = server.partition("%")
+    if scope.isdecimal():
+        scope = next((link["ifname"] for link in ask_iproute2("ip", "address", "show")
+                      if link["ifindex"] == int(scope)), scope)
     route = ask_iproute2("ip", "route", "get", address, *(("oif", scope) if scope else ()))[0]
     if route.get("type") == "local":
         for link in ask_iproute2("ip", "address", "show"):
@@ -26,9 +31,9 @@ def _interface_to(server: str) -> str:
     return str(route.get("dev"))
 
 
-def _port_to(server: str) -> tuple[str, devices.Port]:
+def _port_to(server: str) -> tuple[str, Port]:
     interface = _interface_to(server)
-    for port in devices.ports():
+    for port in ports():
         if interface in port.interfaces and port.state == "ACTIVE":
             return interface, port
     raise Unavailable(f"no RDMA device reaches {server}")
@@ -43,9 +48,8 @@ def check_route(server: str) -> Iterator[Finding]:
         yield fault(f"there is no route to {server}", "Check 'ip address' and 'ip route'.")
         return
 
-    ports = devices.ports()
-    serving = [port for port in ports if interface in port.interfaces]
-    others = sorted({name for port in ports for name in port.interfaces})
+    serving = [port for port in ports() if interface in port.interfaces]
+    others = sorted({name for port in ports() for name in port.interfaces})
     if any(port.state == "ACTIVE" for port in serving):
         yield ok(f"{server} is reached through {interface} and {_port_to(server)[1].name}")
     elif serving:
@@ -59,20 +63,25 @@ def check_route(server: str) -> Iterator[Finding]:
 
 
 def check_mtu(server: str) -> Iterator[Finding]:
+    yield from check_mtu_through(*_port_to(server), server)
+
+
+def check_mtu_through(interface: str, port: Port, server: str,
+                      local: Optional[str] = None) -> Iterator[Finding]:
     """RoCE neither fragments nor discovers the path's MTU: a packet that is too large is lost."""
-    interface, port = _port_to(server)
     if not port.is_roce:
         return
     mtu = int(read(f"/sys/class/net/{interface}/mtu") or 0)
     payload = max((size for size in ROCE_MTUS if size + ROCE_ALLOWANCE <= mtu), default=256)
-    if not probes.echo_passes_whole(server, 64):
-        yield warning(f"{server} does not answer a ping, so the MTU is not checked",
+    source, origin = ((local, interface), f" from {local}") if local else (None, "")
+    if not probes.echo_passes_whole(server, 64, source):
+        yield warning(f"{server} does not answer a ping{origin}, so the MTU is not checked",
                       "Check that the server is up. A firewall may be dropping ICMP.")
-    elif probes.echo_passes_whole(server, payload + ROCE_HEADERS):
-        yield ok(f"RoCE packets with {payload} bytes pass to {server} and back")
+    elif probes.echo_passes_whole(server, payload + ROCE_HEADERS, source):
+        yield ok(f"RoCE packets with {payload} bytes pass{origin} to {server} and back")
     else:
-        yield fault(f"{interface} has MTU {mtu}, but RoCE packets with {payload} bytes do not pass "
-                    f"to {server} and back",
+        yield fault(f"{interface} has MTU {mtu}, but RoCE packets with {payload} bytes do not pass"
+                    f"{origin} to {server} and back",
                     "Small RPCs will work and large ones hang. Give both hosts and every switch "
                     f"between them the same MTU, as in 'ip link set {interface} mtu 1500'.")
 

@@ -11,14 +11,13 @@ import struct
 import time
 from typing import NamedTuple, Optional
 
+from ..rpc import verbs
 from ..system import Unavailable
 
 ECHO_TRIES = 3
 ECHO_WAIT_SECONDS = 1
 CONNECT_WAIT_SECONDS = 6
 _PMTUDISC_DO = 2
-_RDMA_PS_TCP = 0x106
-_IBV_QPT_RC = 2
 
 
 class _Icmp(NamedTuple):
@@ -59,12 +58,16 @@ def _icmp_socket(family: socket.AddressFamily) -> socket.socket:
     raise Unavailable("sending a ping needs root")
 
 
-def echo_passes_whole(server: str, size: int) -> bool:
-    """The size is even, and is what follows the IP header."""
+def echo_passes_whole(server: str, size: int, source: Optional[tuple[str, str]]) -> bool:
+    """The size is even, and is what follows the IP header. The source is address and interface."""
     family, _, _, _, address = socket.getaddrinfo(server, 0, flags=socket.AI_NUMERICHOST)[0]
     icmp = _ICMP[family]
     data = os.urandom(size - 8)
     with _icmp_socket(family) as link, contextlib.suppress(OSError):
+        if source:
+            # RDMA leaves by the port that has the address, whatever the routes say.
+            link.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, source[1].encode())
+            link.bind(socket.getaddrinfo(source[0], 0, flags=socket.AI_NUMERICHOST)[0][4])
         link.setsockopt(icmp.level, icmp.mtu_discover, _PMTUDISC_DO)
         link.setsockopt(icmp.level, icmp.fragment_size, 1)
         for _ in range(ECHO_TRIES):
@@ -74,16 +77,9 @@ def echo_passes_whole(server: str, size: int) -> bool:
     return False
 
 
-class _QueuePairAttributes(ctypes.Structure):
-    """struct ibv_qp_init_attr"""
-    _fields_ = [("objects", ctypes.c_void_p * 4), ("capacities", ctypes.c_uint32 * 5),
-                ("type", ctypes.c_int), ("signal_all", ctypes.c_int)]
-
-
 def _connect(library: ctypes.CDLL, server: str, port: int) -> int:
-    # The start of a struct rdma_addrinfo: flags, family, queue pair type and port space.
-    hints = ctypes.create_string_buffer(struct.pack("4i", 0, 0, _IBV_QPT_RC, _RDMA_PS_TCP), 256)
-    attributes = _QueuePairAttributes(capacities=(1, 1, 1, 1, 0), type=_IBV_QPT_RC)
+    hints = ctypes.byref(verbs.AddressInfo(qp_type=verbs.IBV_QPT_RC, port_space=verbs.RDMA_PS_TCP))
+    attributes = verbs.QueuePairAttributes(capacities=(1, 1, 1, 1, 0), type=verbs.IBV_QPT_RC)
     found, endpoint = ctypes.c_void_p(), ctypes.c_void_p()
     if (library.rdma_getaddrinfo(server.encode(), str(port).encode(), hints, ctypes.byref(found))
             or library.rdma_create_ep(ctypes.byref(endpoint), found, None, ctypes.byref(attributes))
@@ -95,17 +91,12 @@ def _connect(library: ctypes.CDLL, server: str, port: int) -> int:
 
 def rdma_connect(server: str, port: int) -> int:
     """Connects and hangs up. Returns 0 or an errno."""
-    try:
-        library = ctypes.CDLL("librdmacm.so.1", use_errno=True)
-    except OSError as error:
-        raise Unavailable("trying a connection needs librdmacm") from error
+    library = verbs.library()
     # In a child, because the library would wait for a minute.
     if (child := os.fork()) == 0:
         signal.alarm(CONNECT_WAIT_SECONDS)
         os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
         os._exit(_connect(library, server, port))
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-    if status in (errno.ENODEV, errno.ENOENT, errno.EACCES, errno.EPERM, errno.ENOMEM):
-        raise Unavailable(f"librdmacm cannot use the device ({os.strerror(status)}); "
-                          "it needs ibverbs-providers and the module rdma_ucm")
+    verbs.check_usable(status)
     return status if status >= 0 else errno.ETIMEDOUT
