@@ -66,6 +66,7 @@ def test_infiniband_port_is_found_by_its_gid_and_has_no_mtu_check(scratch):
                 f"{PORT}/gids/0": "fe80:0000:0000:0000:0002:c903:000a:0b0c",
                 "/sys/class/net/ib0/address": "80:00:00:48:fe:80:00:02:c9:03:00:0a:0b:0c"})
     host.answer(ROUTE, '[{"dev": "ib0"}]')
+    host.addresses(ib0="192.0.2.2/24")
     host.largest_echo = 0
     check_finds(host, "")
 

@@ -49,8 +49,13 @@ SHARES: dict[str, Fields] = {
     name: dict(share=name, limit=limit * MIB, used=used, waiting=0, shortages=0)
     for name, limit, used in (("connections", 800, 160 << 10), ("credits", 100, 0),
                               ("messages", 100, 0), ("transfers", 200, 0))}
+TABLE = f"{RECORD}/paths"
+PATHS_FILE = "/etc/nfsrdma/paths.conf"
+LIMITS: Fields = dict(max_servers=256, max_paths=8, max_hold=3600, max_bytes=262144)
 CAUSES = ("none nothing has failed\nno_listener nothing listening on that port\n"
-          "peer_disconnected the peer closed the connection\n")
+          "peer_disconnected the peer closed the connection\n"
+          "path_silent the path does not answer\nrebalanced its own path is back\n"
+          "unsafe_resend a Call could run twice\n")
 
 
 def lines(*records: Fields) -> str:
@@ -74,6 +79,13 @@ class SampleHost:
         self.listeners = {f"{SERVER}:20049": 0}
         # After the IP header.
         self.largest_echo = 8980
+        self.largest_echo_from: dict[str, int] = {}
+        # For each "address:port", the port of a mock server at that address.
+        self.mocks: dict[str, int] = {}
+        self.is_root = True
+        # The errno of a write to the table of paths.
+        self.table_error = 0
+        self.table()
         self.connections(LISTENER, CLIENT, SERVED)
         self.budget()
         self.mounts(("/mnt", OVER_RDMA))
@@ -128,6 +140,17 @@ class SampleHost:
         """By the names of shares."""
         self.write({f"{RECORD}/budget": lines(*(share | changes.get(name, {})
                                                 for name, share in SHARES.items()))})
+
+    def table(self, *paths: Fields, **limits: int) -> None:
+        self.write({TABLE: lines({**LIMITS, **limits}, *paths)})
+
+    def addresses(self, **interfaces: str) -> None:
+        """Each has ADDRESS/LENGTH, or several with spaces between."""
+        self.answer("ip -j address show", json.dumps([
+            {"ifindex": index, "ifname": name, "addr_info": [
+                {"family": "inet6" if ":" in one else "inet", "local": one.split("/")[0],
+                 "prefixlen": int(one.split("/")[1])} for one in own.split()]}
+            for index, (name, own) in enumerate(interfaces.items(), 2)]))
 
     def load_module_without_budget(self) -> None:
         self.path(f"{RECORD}/budget").unlink()
@@ -188,10 +211,14 @@ class SampleHost:
     def nfsrdma(self, arguments: str, status: int = 0, complaint: str = "") -> str:
         """Returns the standard output. The standard error must be empty, or have the complaint."""
         (self._root / "network.json").write_text(json.dumps(
-            {"names": self.names, "listeners": self.listeners, "largest_echo": self.largest_echo}))
+            {"names": self.names, "listeners": self.listeners, "largest_echo": self.largest_echo,
+             "largest_echo_from": self.largest_echo_from, "mocks": self.mocks,
+             "is_root": self.is_root, "table_error": self.table_error}))
         result = subprocess.run(
             [sys.executable, "-B", sandbox.__file__, self._root, cache.TOP / "scripts/nfsrdma",
-             *arguments.split()], env={"PATH": str(self._write_programs()), "TZ": "UTC"},
+             *arguments.split()], cwd=self._root,
+            env={"PATH": str(self._write_programs()), "TZ": "UTC",
+                 "LD_LIBRARY_PATH": str(self._root / "lib")},
             capture_output=True, encoding="utf-8", timeout=60)
         if (unexpected := self._root / "unexpected").exists():
             raise Failure(f"the sample has no answer to: {unexpected.read_text()}")
@@ -200,5 +227,5 @@ class SampleHost:
               f"nfsrdma {arguments} gave {result.returncode}:\n{result.stdout}{result.stderr}")
         return result.stdout
 
-    def nfsrdma_json(self, arguments: str, status: int = 0) -> Any:
-        return json.loads(self.nfsrdma(f"{arguments} --json", status))
+    def nfsrdma_json(self, arguments: str, status: int = 0, complaint: str = "") -> Any:
+        return json.loads(self.nfsrdma(f"{arguments} --json", status, complaint))

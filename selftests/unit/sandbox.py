@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """sandbox.py ROOT SCRIPT ARGUMENT...: runs nfsrdma on the host that a SampleHost has put in ROOT.
 
-The kernel's files come from there, time passes only in sleep(), and no packet is sent.
+The kernel's files come from there, time passes only in sleep(), and no packet is sent. Only
+if the sample has mock servers does time pass, and are they reached, on the loopback interface.
 """
 
 import errno
@@ -20,9 +21,11 @@ from types import SimpleNamespace
 from typing import Any
 from unittest.mock import patch
 
-REDIRECTED = ("/proc/", "/sys/", "/run/", "/var/", "/etc/dkms/", "/etc/pki/")
+REDIRECTED = ("/proc/", "/sys/", "/run/", "/var/", "/etc/dkms/", "/etc/nfsrdma/", "/etc/pki/")
 # The exit status when the command sleeps, and the sample has no later state.
 END_OF_TIME = 99
+# Below the ephemeral ports.
+RESERVED_OFFSET = 20000
 
 
 def redirect_files(root: Path) -> None:
@@ -59,9 +62,36 @@ def replace_clock(root: Path) -> None:
     patch("time.monotonic", lambda: now).start()
 
 
-def replace_network(root: Path) -> None:
-    network = json.loads((root / "network.json").read_text())
+def fail_table_writes(root: Path, number: int) -> None:
+    real_open = io.open
 
+    def refusing(path: Any, mode: str = "r", *arguments: Any, **options: Any) -> Any:
+        if "w" in mode and str(path) == f"{root}/proc/net/rpcrdma/paths":
+            raise OSError(number, os.strerror(number))
+        return real_open(path, mode, *arguments, **options)
+
+    patch.object(io, "open", refusing).start()
+
+
+def connect_to_mocks(network: dict[str, Any]) -> None:
+    """A well-known port leads to a mock's, and anything else is refused."""
+    class Socket(socket.socket):
+        def connect(self, address: Any) -> None:
+            if not (port := network["mocks"].get(f"{address[0]}:{address[1]}")):
+                raise OSError(errno.ECONNREFUSED, os.strerror(errno.ECONNREFUSED))
+            super().connect((address[0], port))
+
+        def bind(self, address: Any) -> None:
+            if not network["is_root"] and 0 < address[1] < 1024:
+                raise OSError(errno.EACCES, os.strerror(errno.EACCES))
+            # Whoever runs the tests, a reserved port becomes one that the mocks know as such.
+            super().bind((address[0] or "127.0.0.1", address[1] and address[1] + RESERVED_OFFSET))
+
+    patch("socket.socket", Socket).start()
+    patch("nfsrdmalib.rpc.rdma.CONNECT_SECONDS", 1).start()
+
+
+def replace_network(network: dict[str, Any]) -> None:
     def getaddrinfo(name: str, port: None) -> list[tuple[Any, ...]]:
         if name not in network["names"]:
             raise socket.gaierror(name)
@@ -73,15 +103,22 @@ def replace_network(root: Path) -> None:
     patch("socket.getaddrinfo", getaddrinfo).start()
     patch("nfsrdmalib.doctor.probes.rdma_connect", rdma_connect).start()
     patch("nfsrdmalib.doctor.probes.echo_passes_whole",
-          lambda server, size: size <= network["largest_echo"]).start()
+          lambda server, size, source: size <= network["largest_echo_from"].get(
+              source and source[0], network["largest_echo"])).start()
 
 
 def main() -> None:
     root, script = Path(sys.argv[1]), Path(sys.argv[2])
     sys.argv = sys.argv[2:]
     sys.path[0] = str(script.parent)
-    replace_network(root)
-    replace_clock(root)
+    network = json.loads((root / "network.json").read_text())
+    if network["mocks"]:
+        connect_to_mocks(network)
+    else:
+        replace_network(network)
+        replace_clock(root)
+    if network["table_error"]:
+        fail_table_writes(root, network["table_error"])
     redirect_files(root)
     runpy.run_path(str(script), run_name="__main__")
 
