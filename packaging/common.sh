@@ -18,6 +18,7 @@ SOURCE=/usr/src/rpcrdma-$VERSION
 MODPROBE_RULES=/usr/lib/modprobe.d/rpcrdma-dkms.conf
 DEPMOD_RULES=/usr/lib/depmod.d/zzz-rpcrdma.conf
 DEB_HOOKS='/etc/kernel/postinst.d/dkms-rpcrdma /etc/kernel/header_postinst.d/dkms-rpcrdma'
+UNIT=nfsrdma-paths.service
 RPM_HOOK=/usr/lib/kernel/install.d/45-rpcrdma.install
 
 tell() {

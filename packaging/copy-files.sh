@@ -4,6 +4,7 @@
 # copy-files.sh module ROOT: the module's sources for DKMS, and the rules for modprobe and depmod.
 # copy-files.sh deb-hooks|rpm-hook ROOT: what builds it for a new kernel, in that family of systems.
 # copy-files.sh command PREFIX: nfsrdma, its manual page and its completion.
+# copy-files.sh unit PREFIX: the unit that applies the paths.
 
 # shellcheck source=packaging/common.sh
 . "${0%/*}/common.sh"
@@ -57,5 +58,6 @@ case $#:${1:-} in
 2:deb-hooks) copy_deb_hooks "$2" ;;
 2:rpm-hook) fill_in kernel-install.in "$2$RPM_HOOK" 755 ;;
 2:command) copy_command "$2" ;;
-*) fail "usage: copy-files.sh module|deb-hooks|rpm-hook ROOT | command PREFIX" ;;
+2:unit) install -D -m 644 "$TOP/packaging/$UNIT" "$2/lib/systemd/system/$UNIT" ;;
+*) fail "usage: copy-files.sh module|deb-hooks|rpm-hook ROOT | command|unit PREFIX" ;;
 esac

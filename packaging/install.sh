@@ -46,7 +46,21 @@ remove_files() {
 	# shellcheck disable=SC2086 # a list of paths
 	rm -rf "/usr/src/rpcrdma-$(cat "$RECEIPT")" $DEB_HOOKS $RPM_HOOK $MODPROBE_RULES $DEPMOD_RULES \
 		"$PREFIX/bin/nfsrdma" "$PREFIX/share/man/man8/nfsrdma.8" \
-		"$PREFIX/share/bash-completion/completions/nfsrdma" "$PREFIX/share/nfsrdma"
+		"$PREFIX/share/bash-completion/completions/nfsrdma" "$PREFIX/share/nfsrdma" \
+		"$PREFIX/lib/systemd/system/$UNIT"
+}
+
+# Enabling works in an image too, where systemd does not run.
+start_unit() {
+	command -v systemctl >/dev/null || return 0
+	systemctl --quiet enable "$UNIT" || tell "$UNIT is not enabled."
+	[ ! -d /run/systemd/system ] || systemctl start "$UNIT" || true
+}
+
+stop_unit() {
+	command -v systemctl >/dev/null || return 0
+	[ ! -d /run/systemd/system ] || systemctl stop "$UNIT" || true
+	systemctl --quiet disable "$UNIT" || true
 }
 
 install_all() {
@@ -60,6 +74,7 @@ install_all() {
 	mkdir -p "${RECEIPT%/*}"
 	echo "$VERSION" >"$RECEIPT"
 	"$TOP/packaging/copy-files.sh" command "$PREFIX"
+	"$TOP/packaging/copy-files.sh" unit "$PREFIX"
 	"$TOP/packaging/copy-files.sh" module ''
 	if [ -e /etc/debian_version ]; then
 		"$TOP/packaging/copy-files.sh" deb-hooks ''
@@ -68,6 +83,7 @@ install_all() {
 	fi
 	status=0
 	"$SOURCE/packaging/build-for-kernels.sh" || status=$?
+	start_unit
 	"$PREFIX/bin/nfsrdma" doctor --module || true
 	[ "$status" -eq 0 ] || fail "not every kernel got the module, as told above." \
 		"Mend that and install again, or run 'make uninstall'"
@@ -78,8 +94,10 @@ uninstall_all() {
 		tell "'make install' has installed nothing here."
 		return
 	fi
+	stop_unit
 	remove_from_dkms
 	remove_files
+	[ ! -d /run/systemd/system ] || systemctl daemon-reload
 	"$TOP/packaging/after-removal.sh"
 }
 

@@ -8,6 +8,7 @@ License:        GPL-2.0-only
 Source0:        %{name}-%{version}.tar.gz
 BuildArch:      noarch
 
+%global unit nfsrdma-paths.service
 %global sources /usr/src/%{name}-%{version}
 # Every scriptlet succeeds: a kernel that does not get this module still has its own.
 %global build_for_kernels %{sources}/packaging/build-for-kernels.sh
@@ -56,6 +57,7 @@ which works with the kernel's own rpcrdma module too.
 %install
 packaging/copy-files.sh module %{buildroot}
 packaging/copy-files.sh rpm-hook %{buildroot}
+packaging/copy-files.sh unit %{buildroot}/usr
 packaging/copy-files.sh command %{buildroot}/usr
 gzip -9n %{buildroot}%{_mandir}/man8/nfsrdma.8
 
@@ -65,17 +67,28 @@ if [ -e /usr/local/share/nfsrdma/installed-version ]; then
     exit 1
 fi
 
+%post dkms
+# Not by a preset, which would leave it off. Without its file, the unit does nothing.
+if [ "$1" -eq 1 ]; then
+    systemctl --quiet enable %{unit} || true
+fi
+
 %preun dkms
 if [ -e /var/lib/dkms/rpcrdma/%{version} ]; then
     dkms remove -m rpcrdma -v %{version} --all || true
 fi
 if [ "$1" -eq 0 ]; then
+    systemctl --quiet disable --now %{unit} || true
     %{sources}/packaging/after-removal.sh || true
 fi
 
 %posttrans dkms
 # Not earlier: in an upgrade, the old package has by now taken its module away.
 %{build_for_kernels} || true
+if [ -d /run/systemd/system ] && systemctl --quiet is-enabled %{unit}; then
+    systemctl daemon-reload || true
+    systemctl start %{unit} || true
+fi
 nfsrdma doctor --module || true
 
 %transfiletriggerin dkms -- /usr/src
@@ -95,6 +108,7 @@ fi
 %{_prefix}/lib/depmod.d/zzz-rpcrdma.conf
 %{_prefix}/lib/kernel/install.d/45-rpcrdma.install
 %{_prefix}/lib/modprobe.d/rpcrdma-dkms.conf
+%{_prefix}/lib/systemd/system/%{unit}
 
 %files -n nfsrdma
 %license COPYING

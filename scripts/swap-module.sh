@@ -4,9 +4,10 @@
 # Replaces the loaded rpcrdma module with the given file, or with the kernel's own ("stock").
 # Nothing is installed: a reboot undoes it.
 # "fall-back" is for modprobe, which runs it when the kernel has rejected an installed module of ours.
+# "restore-paths" is what it runs otherwise.
 
 set -eu
-PATH=$PATH:/usr/sbin:/sbin
+PATH=$PATH:/usr/sbin:/sbin:/usr/local/bin
 
 die() {
 	echo "error: $*" >&2
@@ -45,19 +46,33 @@ load() {
 	insmod "$1"
 }
 
+# The mount must go on. The kernel's modprobe has no standard error, and SELinux may deny the rest.
+complain() {
+	echo "$1" >&2 || true
+	echo "<4>$1" >/dev/kmsg || true
+}
+
 # Several mounts may ask at once.
 fall_back() {
 	load "$1" || [ -d /sys/module/rpcrdma ]
 	said="rpcrdma: the installed module did not load, so the kernel's own is used;"
 	said="$said 'nfsrdma doctor --module' says why"
-	# The mount must go on. The kernel's modprobe has no standard error, and SELinux may deny the rest.
-	echo "$said" >&2 || true
-	echo "<4>$said" >/dev/kmsg || true
+	complain "$said"
 	touch /run/rpcrdma-fell-back || true
+}
+
+# The table goes with the module. One without its paths still works, so this never fails.
+restore_paths() {
+	[ -e /etc/nfsrdma/paths.conf ] && [ -e /proc/net/rpcrdma/paths ] || return 0
+	nfsrdma=$(dirname "$0")/nfsrdma
+	[ -x "$nfsrdma" ] || nfsrdma=nfsrdma
+	said=$("$nfsrdma" paths apply </dev/null 2>&1) ||
+		complain "rpcrdma: the paths are not in force: $(echo "$said" | tail -n 1)"
 }
 
 [ $# -eq 1 ] || die "usage: swap-module.sh PATH/rpcrdma.ko | stock"
 case $1 in
+restore-paths) restore_paths && exit ;;
 stock | fall-back) file=$(stock_file) ;;
 *) file=$1 ;;
 esac
@@ -69,4 +84,5 @@ if [ "$1" = fall-back ]; then
 else
 	[ ! -d /sys/module/rpcrdma ] || unload
 	load "$file"
+	restore_paths
 fi

@@ -26,8 +26,9 @@ TIMEOUT = 3600
 COMPILER_CACHE = cache.DIRECTORY / "install-ccache"
 OUR_NAMES = "'(' -name '*rpcrdma*' -o -name '*nfsrdma*' ')'"
 INSTALLED_FILES = ("find /etc/kernel /usr/src /usr/local /usr/bin /usr/share /var/lib/dkms "
-                   "/usr/lib/modprobe.d /usr/lib/depmod.d /usr/lib/kernel -maxdepth 4 "
-                   f"{OUR_NAMES}")
+                   "/usr/lib/modprobe.d /usr/lib/depmod.d /usr/lib/kernel /usr/lib/systemd "
+                   f"/etc/systemd -maxdepth 4 {OUR_NAMES}")
+PATHS_FILE = "/etc/nfsrdma/paths.conf"
 REFUSED_RELEASE = "6.1.4-other"
 
 
@@ -218,12 +219,44 @@ class Admin:
 
     def check_command_is_installed(self) -> None:
         check_says(self.types("cd /; nfsrdma --version"), f"nfsrdma {version()}")
+        check_says(self.types("systemctl is-enabled nfsrdma-paths && "
+                              "systemctl is-active nfsrdma-paths"), "enabled active")
         check_says(self.types("man nfsrdma"), "NFSRDMA(8)", "doctor")
         offered = self.types("""
             . /usr/share/bash-completion/bash_completion; _completion_loader nfsrdma
             COMP_WORDS=(nfsrdma doc) COMP_CWORD=1; _nfsrdma nfsrdma doc nfsrdma
             echo "${COMPREPLY[@]}" """)
         check(offered.split() == ["doctor"], f"the completion of 'doc' is {offered}")
+
+    def check_paths_last(self, series: str) -> None:
+        """Over a reload of the unit, one of the module, and a boot. Ours must be loaded."""
+        def reload() -> str:
+            return self.follows_manual("sudo systemctl reload nfsrdma-paths", "nfsrdma paths")
+
+        def check_in_force() -> None:
+            check_says(self.host.run("cat /proc/net/rpcrdma/paths"),
+                       f"local={self.host.address} remote={self.peer.address} state=up")
+
+        check_says(reload(), "No paths are in force")
+        self.host.run(f"mkdir -p /etc/nfsrdma; printf '[server %s]\\npaths = %s %s\\n' "
+                      f"{self.peer.address} {self.host.address} {self.peer.address} >{PATHS_FILE}")
+        check_says(reload(), self.host.address)
+        self.switches()
+        check_in_force()
+
+        self.reboots(series)
+        self.check_data_moves("ours")
+        check_in_force()
+        applied, mounting = (
+            self.host.number(f"systemctl show --value -p {moment}TimestampMonotonic {unit}")
+            for moment, unit in (("ActiveEnter", "nfsrdma-paths"), ("InactiveExit", "mnt.mount")))
+        check(0 < applied <= mounting, f"the unit was done at {applied}, the mount at {mounting}")
+
+        self.host.run(f"echo 'hold = soon' >>{PATHS_FILE}")
+        self.types("sudo systemctl reload nfsrdma-paths", 1)
+        check_in_force()
+        self.host.run("rm -r /etc/nfsrdma")
+        check_says(reload(), "No paths are in force")
 
     def check_nothing_is_left(self, dkms_moved_stock: bool = False) -> None:
         left = self.host.run(f"mkdir -p /usr/lib/depmod.d; {INSTALLED_FILES}")

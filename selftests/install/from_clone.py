@@ -61,6 +61,10 @@ def reboot(admin: Admin) -> None:
     admin.check_data_moves("ours")
 
 
+def paths_last(admin: Admin) -> None:
+    admin.check_paths_last("6.1")
+
+
 def other_kernel_is_refused(admin: Admin) -> None:
     """The hooks say why it gets no module, and succeed all the same."""
     with admin.refused_kernel() as release:
@@ -115,6 +119,6 @@ def uninstall_beside_a_mount(admin: Admin) -> None:
 
 
 STEPS = (refuses_without_root_or_tools, running_kernel_is_refused, install_beside_a_mount,
-         a_mount_or_nfsd_loads_it, install_again, reboot, other_kernel_is_refused,
+         a_mount_or_nfsd_loads_it, install_again, reboot, paths_last, other_kernel_is_refused,
          second_kernel_whose_build_fails, build_again, falls_back_until_ubuntus_key_is_enrolled,
          uninstall_beside_a_mount)

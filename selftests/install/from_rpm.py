@@ -41,6 +41,10 @@ def install_beside_a_mount(admin: Admin) -> None:
     admin.check_data_moves("ours")
 
 
+def paths_last(admin: Admin) -> None:
+    admin.check_paths_last("6.1")
+
+
 def conflicts_with_the_vendors_module(admin: Admin) -> None:
     package = vendor_packages.rpm("kmod-mlnx-nfsrdma", admin.host.directory / "nfsrdma",
                                   cache.kernel("stock", "6.1"))
@@ -107,7 +111,7 @@ def remove_beside_a_mount(admin: Admin) -> None:
     admin.check_data_moves("stock")
 
 
-STEPS = (pose_as_rhel, install_beside_a_mount, conflicts_with_the_vendors_module,
+STEPS = (pose_as_rhel, install_beside_a_mount, paths_last, conflicts_with_the_vendors_module,
          stock_is_found_where_dkms_has_put_it, kernel_install_survives_a_refusal,
          falls_back_until_the_sites_key_is_enrolled, rebuilt_after_a_vendors_stack,
          rebuilt_once_the_stack_is_gone, remove_beside_a_mount)

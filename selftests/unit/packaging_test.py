@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""What an installation copies is enough to judge a kernel, and leaves that to the build."""
+"""What an installation copies is enough to judge a kernel, and leaves that to the build.
+It also brings the paths back at a boot, and whenever the module is loaded."""
 
+import re
 import subprocess
 
 from lib import cache
@@ -12,6 +14,56 @@ def installed_sources(scratch):
     subprocess.run([cache.TOP / "packaging/copy-files.sh", "module", scratch], check=True)
     (sources,) = (scratch / "usr/src").iterdir()
     return sources
+
+
+def commands_run(scratch, script, failing=""):
+    """With /etc and /proc in scratch, and programs that only note their arguments."""
+    log = scratch / "log"
+    log.write_text("")
+    for name in ("modprobe", "nfsrdma"):
+        (scratch / name).write_text(f'#!/bin/sh\necho {name} "$@" >>{log}\n'
+                                    f"echo it went wrong; exit {int(name == failing)}\n")
+        (scratch / name).chmod(0o755)
+    subprocess.run(["sh", "-ec", relocated(script, scratch)], check=True, capture_output=True,
+                   env={"PATH": f"{scratch}:/usr/bin:/bin"})
+    return log.read_text().splitlines()
+
+
+def relocated(script, scratch):
+    return re.sub(r"/(etc/nfsrdma|proc/net/rpcrdma|sbin|dev(?=/kmsg))/", f"{scratch}/", script)
+
+
+def test_unit_loads_the_module_only_for_a_file(scratch):
+    subprocess.run([cache.TOP / "packaging/copy-files.sh", "unit", scratch], check=True)
+    unit = (scratch / "lib/systemd/system/nfsrdma-paths.service").read_text()
+    check_equal((cache.TOP / "debian/rpcrdma-dkms.nfsrdma-paths.service").read_text(), unit)
+    check_contains(unit, "\nAfter=network-online.target\n", "\nBefore=remote-fs-pre.target\n",
+                   "\nWants=network-online.target remote-fs-pre.target\n")
+    for loading in (list[str](), ["modprobe rpcrdma"]):
+        for key in ("ExecStart", "ExecReload"):
+            script = "\n".join(re.findall(f"^{key}=(.*)", unit, re.MULTILINE))
+            check_equal(commands_run(scratch, script), [*loading, "nfsrdma paths apply"])
+        (scratch / "paths.conf").touch()
+
+
+def test_modprobe_brings_the_paths_back(scratch):
+    sources = installed_sources(scratch)
+    swap = sources / "scripts/swap-module.sh"
+    swap.write_text(relocated(swap.read_text(), scratch))
+    rules = (scratch / "usr/lib/modprobe.d/rpcrdma-dkms.conf").read_text().replace("\\\n", "")
+    (rule,) = re.findall("^install rpcrdma (.*)", rules, re.MULTILINE)
+    rule = rule.replace("/usr/src/", f"{scratch}/usr/src/")
+    loading = "modprobe --ignore-install rpcrdma"
+    for file in ("paths", "paths.conf"):
+        check_equal(commands_run(scratch, rule), [loading])
+        (scratch / file).touch()
+    for failing in ("", "nfsrdma"):
+        check_equal((scratch / "kmsg").exists(), False)
+        check_equal(commands_run(scratch, rule, failing), [loading, "nfsrdma paths apply"])
+    check_contains((scratch / "kmsg").read_text(), "the paths are not in force: it went wrong")
+
+    swap.write_text('nfsrdma swapped "$@"')
+    check_equal(commands_run(scratch, rule, "modprobe"), [loading, "nfsrdma swapped fall-back"])
 
 
 def test_dkms_tries_every_kernel_and_links_to_none(scratch):
