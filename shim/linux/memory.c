@@ -102,20 +102,24 @@ u8 *shim_page_address(struct page *page)
 	return page_address(page);
 }
 
-/* With this bound the compiler copies by a string instruction, as copy_page() does. */
-static u32 within_page(u32 length)
+/*
+ * With this bound the compiler copies by a string instruction, as copy_page() does. The fortified
+ * memcpy() of newer kernels would hide the bound, and knows no size that it could check.
+ */
+static void copy_within_page(u8 *to, const u8 *from, u32 length)
 {
-	return min_t(u32, length, PAGE_SIZE);
+	__builtin_memcpy(to, from, min_t(u32, length, PAGE_SIZE));
 }
 
 void shim_page_read(struct page *page, u32 offset, u8 *to, u32 length)
 {
-	memcpy_from_page((char *)to, page, offset, within_page(length));
+	copy_within_page(to, shim_page_address(page) + offset, length);
 }
 
 void shim_page_write(struct page *page, u32 offset, const u8 *from, u32 length)
 {
-	memcpy_to_page(page, offset, (const char *)from, within_page(length));
+	copy_within_page(shim_page_address(page) + offset, from, length);
+	flush_dcache_page(page);
 }
 
 struct scatterlist *shim_sg_alloc(u32 entries, enum shim_effort effort)
