@@ -11,6 +11,7 @@
 #include <rpcrdma/shim/types.h>
 
 struct ib_event;
+struct seq_file;
 struct svc_xprt;
 
 static_assert(sizeof(struct shim_address) >= sizeof(struct sockaddr_in6));
@@ -32,6 +33,7 @@ static inline void describe_xdr(const struct xdr_buf *buffer, struct shim_xdr *d
 
 void shim_forward_queue_event(struct ib_event *event, void *connection);
 struct rpcrdma_server *shim_svc_server(struct svc_xprt *xprt);
+int shim_show_settings(struct seq_file *file, void *unused);
 
 int shim_proc_init(void);
 void shim_proc_exit(void);

@@ -151,7 +151,7 @@ void Admission::on_call_complete(Channel &channel, Request &request)
 	if (request.refusal)
 		responder_.send_error(channel, request, *request.refusal);
 	else
-		dispatcher_.dispatch(request);
+		dispatcher_.dispatch(request, request.read_chunks || is_stalled_.read() != 0);
 }
 
 void Admission::recycle(Request &request)

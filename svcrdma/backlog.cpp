@@ -59,7 +59,7 @@ void Backlog::evict_a_stranger(Lines &lines)
 		place->stage_.get(lines) = Place::Stage::evicted;
 		lines.accepted.remove(*place); // or whichever list it is in
 		lines.accepted.push_back(*place);
-		place->transport_.evict();
+		place->transport_.fail(Cause::over_budget);
 	}
 }
 

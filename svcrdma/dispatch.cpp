@@ -14,9 +14,13 @@ Result<> Dispatcher::ask_for_pages(ReadChunks &chunks)
 	});
 }
 
-void Dispatcher::dispatch(Request &request)
+void Dispatcher::dispatch(Request &request, bool has_waited)
 {
+	const u64 waited = has_waited ? shim_now_ns() - request.since_ns : 0;
+
+	request.since_ns += waited;
 	queues_.with([&](Queues &queues) {
+		queues.latencies.transport.add(waited);
 		queues.ready.push_back(request);
 		queues.calls++;
 		signal_data(queues);
@@ -55,6 +59,16 @@ u32 Dispatcher::receive(SvcThread thread)
 	request->spare_pages.hold(thread, request->room_for_spare_pages());
 	thread.set_call(call, request);
 	return length;
+}
+
+void Dispatcher::on_answered(const Request &request)
+{
+	const u64 took = shim_now_ns() - request.since_ns;
+
+	queues_.with([&](Queues &queues) {
+		queues.latencies.nfsd.add(took);
+		queues.answers++;
+	});
 }
 
 void Dispatcher::vouch_for_peer()
@@ -97,6 +111,21 @@ void Dispatcher::add_usage(RpcUsage &usage) const
 		usage.rpcs += queues.calls;
 		usage.rpcs_waiting += queues.ready.count();
 	});
+}
+
+void Dispatcher::take_latencies(Latencies &latencies)
+{
+	queues_.with([&](Queues &queues) {
+		latencies = queues.latencies;
+		queues.latencies = {};
+	});
+}
+
+void Dispatcher::print(Line &line) const
+{
+	line.field("rpcs_with_nfsd", queues_.with([](const Queues &queues) {
+		return queues.calls - queues.answers;
+	}));
 }
 
 } // namespace rpcrdma::server

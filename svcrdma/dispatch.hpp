@@ -17,12 +17,14 @@ public:
 	// From the poll. nfsd's threads may wait for memory where we must not, so they supply the
 	// pages of Read chunks that we cannot get; asking fails with "again" until one has.
 	Result<> ask_for_pages(ReadChunks &chunks);
-	void dispatch(Request &request);
+	// One that has not waited counts as ready on arrival, which spares reading the clock.
+	void dispatch(Request &request, bool has_waited);
 	bool has_dropped_calls() const { return has_dropped_calls_.read() != 0; }
 	void dispatch_dropped_calls();
 
 	// From nfsd's threads. The first returns the length of the Call, or 0 if there is none.
 	u32 receive(SvcThread thread);
+	void on_answered(const Request &request);
 	void on_dropped(Request &request);
 	void vouch_for_peer();
 
@@ -32,6 +34,8 @@ public:
 	void on_drained();
 
 	void add_usage(RpcUsage &usage) const;
+	void take_latencies(Latencies &latencies);
+	void print(Line &line) const;
 
 private:
 	// nfsd is signalled only under this lock, since after detach() the service that it would
@@ -43,6 +47,8 @@ private:
 		List<Request> dropped;
 		ReadChunks *needs_pages = nullptr;
 		u64 calls = 0;
+		u64 answers = 0;
+		Latencies latencies;
 		bool detached = false;
 	};
 

@@ -36,6 +36,7 @@ void Transport::on_receive(Channel &channel, Receive &receive)
 	if (decoded && (header.procedure == Procedure::error || header.carries(Direction::reply)))
 		return backchannel_.on_reply(request, header);
 
+	request.since_ns = batch_arrival_ns_;
 	request.forget_items();
 	request.refusal.reset();
 	request.first_dropped.reset();

@@ -69,6 +69,7 @@ bool was_served(const XdrBuffer &call, const XdrBuffer &reply)
 
 Result<> Transport::reply(SvcThread thread, Request &request, const XdrBuffer &reply, bool wrapped)
 {
+	dispatcher_.on_answered(request);
 	// nfsd itself trusts only a file handle, which an idle NFSv4.1 client's lease renewals
 	// never carry.
 	if (vouched_for_.read() == 0 && was_served(XdrBuffer(request.call()), reply)) [[unlikely]] {

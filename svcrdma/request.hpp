@@ -50,6 +50,7 @@ struct Request : rpcrdma_request, Receive {
 	}
 
 	Header header;
+	u64 since_ns = 0;		// it has been in the transport, or later with nfsd
 	u32 first_write_chunk = 0;	// its length, as far as a Reply could fill it
 	std::optional<Refusal> refusal; // if it is to get an error instead of a Reply
 	ResultItems items;		// as nfsd reports them, until reply() confirms them

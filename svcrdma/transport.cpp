@@ -59,6 +59,7 @@ SetupResult<> Transport::create(const SvcTransport &listener, Commons &commons, 
 	Transport &transport = *made.leak(); // nfsd's reference
 	transport.get();		     // the teardown's
 	transport.connection_.record().open(network, Side::server);
+	transport.connection_.record().count_for(shim_cm_peer_address(id));
 	transport.connection_.note_request(id, request, config);
 	// No event can end the connection while the listener's handler runs.
 	commons.backlog.join(transport.place_);
@@ -86,6 +87,7 @@ void Transport::on_established(const Agreement &)
 RpcUsage Transport::usage(const ChannelUsage &channel) const
 {
 	RpcUsage usage = {
+		.most_credits = most_credits_,
 		.credits = grantor_.latest_grant(),
 		.credits_used = channel.receives.held,
 		.oldest_call = channel.receives.oldest_held,
@@ -148,6 +150,11 @@ void Transport::put()
 } // namespace rpcrdma::server
 
 using namespace rpcrdma;
+
+void rpcrdma_server_address_removed(rpcrdma_server *server)
+{
+	server::Transport::of(server).fail(Cause::address_removed);
+}
 
 void rpcrdma_server_detach(rpcrdma_server *server)
 {

@@ -43,7 +43,7 @@ public:
 	RARE static SetupResult<> create(const SvcTransport &listener, Commons &commons,
 					 net *network, rdma_cm_id *id, const CmParameters &request);
 	void accept() { connection_.accept(); }
-	void evict() { connection_.fail({Cause::over_budget}); }
+	void fail(Cause cause) { connection_.fail({cause}); }
 	void on_adopted() { admission_.on_adopted(); }
 
 	void get() { references_.get(); }
@@ -60,6 +60,7 @@ public:
 
 private:
 	// receive.cpp
+	void on_batch_start() override { batch_arrival_ns_ = shim_now_ns(); }
 	void on_traffic() override;
 	void on_receive(Channel &channel, Receive &receive) override;
 	void on_batch_end(Channel &channel) override;
@@ -72,6 +73,11 @@ private:
 	Pace rest(const Watchdog &watchdog);
 
 	RpcUsage usage(const ChannelUsage &channel) const override;
+	void print_more(Line &line) override { dispatcher_.print(line); }
+	void take_latencies(Latencies &latencies) override
+	{
+		dispatcher_.take_latencies(latencies);
+	}
 	SetupResult<> prepare(Channel &channel) override;
 	void on_established(const Agreement &) override;
 	void on_closing(bool was_established) override;
@@ -84,7 +90,10 @@ private:
 	Atomic vouched_for_;
 	const u32 most_credits_;
 	SvcTransport xprt_;
-	bool has_had_traffic_ = false; // the poll's
+
+	// The poll's.
+	bool has_had_traffic_ = false;
+	u64 batch_arrival_ns_ = 0;
 
 	// The tick's.
 	std::optional<Instant> silent_since_; // until the first message

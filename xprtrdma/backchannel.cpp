@@ -132,22 +132,22 @@ using rpcrdma::client::Transport;
 
 void rpcrdma_client_callback_enable(rpcrdma_client *client, u32 users)
 {
-	Transport::of(client).path.backchannel().enable(users);
+	Transport::of(client).backchannel().enable(users);
 }
 
 void rpcrdma_client_callback_disable(rpcrdma_client *client, u32 users)
 {
-	Transport::of(client).path.backchannel().disable(users);
+	Transport::of(client).backchannel().disable(users);
 }
 
 void rpcrdma_client_callback_free(rpcrdma_client *client, rpc_rqst *request)
 {
-	Transport::of(client).path.backchannel().free_callback(request);
+	Transport::of(client).backchannel().free_callback(request);
 }
 
 u32 rpcrdma_client_callback_payload(rpcrdma_client *client)
 {
-	return Transport::of(client).path.backchannel().max_payload();
+	return Transport::of(client).backchannel().max_payload();
 }
 
 u32 rpcrdma_client_callback_slots()

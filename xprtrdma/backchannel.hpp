@@ -39,6 +39,7 @@ public:
 
 	Result<> open();
 	void trim_pools() { callbacks_.trim(); }
+	bool is_idle() const { return callbacks_.usage().in_use == 0; }
 	u64 memory() const { return callbacks_.usage().memory; }
 
 	// NFS's sessions come and go. Without one, the callback service may be gone too.

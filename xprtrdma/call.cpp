@@ -66,6 +66,9 @@ Result<> CallPool::allocate(RpcRequest request, const RpcNeeds &needs)
 
 	call->procedure = procedure;
 	call->largest_result = largest_result(procedure);
+	call->tie = is_harmless(procedure) || (procedure.version == 4 && request.has_session())
+			    ? Tie::never
+			    : Tie::once_sent;
 	call->soft_connect = {};
 	call->movable = needs.movable;
 	if (grown_to != 0)

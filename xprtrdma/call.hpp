@@ -3,7 +3,7 @@
 #pragma once
 
 #include <rpcrdma/kernel/rpc.hpp>
-#include <rpcrdma/proto/reply_room.hpp>
+#include <rpcrdma/proto/harmless.hpp>
 
 #include "call_state.hpp"
 #include "chunks.hpp"
@@ -30,6 +30,10 @@ private:
 	Requester *requester_ = nullptr;
 	Registration::Walk regions_;
 };
+
+// Without a session, only the server's reply cache keeps a modifying Call from running twice or
+// late. That cache knows a client by its address.
+enum class Tie : u8 { never, once_sent, to_local_address };
 
 // A valid Reply, kept in its Receive buffer until the Call is fenced.
 struct ReceivedReply {
@@ -64,10 +68,14 @@ public:
 
 	// It decides who may touch the rest.
 	GuardedBy<StateMachine<call_table>, OutstandingCalls> state;
+	// Under the same lock, once it has been sent.
+	Tie tie = Tie::never;
+	bool is_lost = false;
 
 	RpcRequest request;
 	Xid xid{};
 	Instant sent_at;
+	Instant first_sent_at; // on any connection
 	Duration timeout;
 	ReplyForm reply_form{};
 	u32 reply_head = 0; // sunrpc's estimate, when the chunks were made

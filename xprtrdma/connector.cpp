@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0-only
 #include "connector.hpp"
 
+#include "steering.hpp"
+
 namespace rpcrdma::client {
 namespace {
 
@@ -28,8 +30,8 @@ std::optional<Errno> connect_error(Failure failure)
 
 } // namespace
 
-Connector::Connector(const RpcTransport &xprt, Connection &connection)
-	: xprt_(xprt), connection_(connection)
+Connector::Connector(const RpcTransport &xprt, Connection &connection, Steering &steering)
+	: xprt_(xprt), connection_(connection), steering_(steering)
 {
 	connect_.bind<&Connector::try_to_connect>(*this, SHIM_WQ_COMPLETION, "rpcrdma_connect");
 }
@@ -55,7 +57,7 @@ Result<> Connector::request_connection(const Connection::Config &config, SoftCon
 			soft_connect->failures_seen = state.failures;
 			state.has_soft_connect = true;
 		}
-		if (!shim_address_same_host(&server, &state.server))
+		if (!same_host(server, state.server))
 			state.pacing.forget_server();
 		state.server = server;
 		state.config = config;
@@ -76,27 +78,34 @@ bool Connector::stop()
 	return stage == Stage::ready || stage == Stage::connected;
 }
 
-// Waits in short steps, since a new device changes matters.
+// Waits in short steps, since a new device or a mended path changes matters.
 void Connector::try_to_connect()
 {
-	const std::optional<NextAttempt> next = state_.with(plan_attempt);
+	const bool has_working_path = steering_.has_found_a_path();
+	const std::optional<NextAttempt> next =
+		state_.with([&](State &state) { return plan_attempt(state, has_working_path); });
 
 	if (!next)
 		return;
-	connection_.record().note_next_attempt(next->server, next->wait);
-	if (next->wait != Duration{})
+	if (next->wait != Duration{}) {
+		connection_.record().note_next_attempt(next->server, next->wait);
 		return connect_.queue(min(next->wait, ConnectPacing::eager_interval));
-	connection_.connect(
-		{xprt_.network(), next->server, next->handshake_timeout, xprt_.carries_swap()},
-		next->config);
+	}
+
+	Destination destination = {xprt_.network(), next->server, next->handshake_timeout,
+				   xprt_.carries_swap()};
+	connection_.record().count_for(next->server);
+	steering_.direct(destination);
+	connection_.record().note_next_attempt(destination.server, {});
+	connection_.connect(destination, next->config);
 }
 
-std::optional<Connector::NextAttempt> Connector::plan_attempt(State &state)
+std::optional<Connector::NextAttempt> Connector::plan_attempt(State &state, bool has_working_path)
 {
 	if (state.stage != Stage::wanted || !state.connection_is_idle)
 		return std::nullopt;
 	if (const u32 added = devices_added.read();
-	    std::exchange(state.devices_seen, added) != added)
+	    std::exchange(state.devices_seen, added) != added || has_working_path)
 		state.pacing.end_outage();
 
 	const Instant time = now();
@@ -134,7 +143,7 @@ void Connector::on_established(const Agreement &agreement)
 	});
 }
 
-void Connector::on_closed(Failure failure)
+void Connector::on_closed(Failure failure, bool has_path_to_try)
 {
 	state_.with([&](State &state) {
 		state.connection_is_idle = true;
@@ -150,7 +159,8 @@ void Connector::on_closed(Failure failure)
 			state.pacing.on_refusal(now());
 		else if (gave_up)
 			state.pacing.on_silence();
-		if (const auto error = connect_error(failure); error && !(gave_up && was_hurried)) {
+		if (const auto error = connect_error(failure);
+		    error && !(gave_up && was_hurried) && !has_path_to_try) {
 			state.failures++;
 			state.last_error = *error;
 		}

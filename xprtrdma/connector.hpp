@@ -12,6 +12,8 @@
 
 namespace rpcrdma::client {
 
+class Steering;
+
 class Connector {
 public:
 	// A task that acts on why a connect has failed, as one with RPC_TASK_SOFTCONN does. Any
@@ -20,7 +22,7 @@ public:
 		std::optional<u32> failures_seen;
 	};
 
-	Connector(const RpcTransport &xprt, Connection &connection);
+	Connector(const RpcTransport &xprt, Connection &connection, Steering &steering);
 
 	// Both run under the send lock. A task that asks is about to sleep; it gets an error only
 	// if it is a soft connect, and an attempt has failed since it last asked.
@@ -31,7 +33,8 @@ public:
 
 	void on_setup_tick();
 	void on_established(const Agreement &agreement);
-	void on_closed(Failure failure);
+	// No task hears of a failure while another path may work.
+	void on_closed(Failure failure, bool has_path_to_try);
 
 private:
 	enum class Stage : u8 { stopped, wanted, connecting, ready, connected };
@@ -60,10 +63,11 @@ private:
 	};
 
 	void try_to_connect();
-	static std::optional<NextAttempt> plan_attempt(State &state);
+	static std::optional<NextAttempt> plan_attempt(State &state, bool has_working_path);
 
 	const RpcTransport &xprt_;
 	Connection &connection_;
+	Steering &steering_;
 	Work connect_;
 	// Tasks are woken only under this lock, and not once they may be waiting for Replies.
 	Locked<State> state_;

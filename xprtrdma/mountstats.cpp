@@ -7,10 +7,10 @@ using namespace rpcrdma;
 // The order is what nfs-utils expects. The zeroes are columns that no kernel fills any more.
 void rpcrdma_client_statistics(rpcrdma_client *client, u64 *fields)
 {
-	const client::Transport &transport = client::Transport::of(client);
-	const RpcTransport::Counters core = transport.xprt.counters();
-	const ChannelCounters device = transport.path.counters();
-	const client::Statistics &ours = transport.statistics;
+	client::Transport &transport = client::Transport::of(client);
+	const RpcTransport::Counters core = transport.xprt().counters();
+	const ChannelCounters device = transport.counters();
+	const client::Statistics &ours = transport.statistics();
 	const u64 columns[] = {
 		0, // the source port
 		core.binds,
@@ -29,7 +29,7 @@ void rpcrdma_client_statistics(rpcrdma_client *client, u64 *fields)
 		ours.bytes_placed,
 		ours.call_bytes_copied,
 		ours.reply_bytes_copied,
-		transport.calls.buffer_growth(),
+		transport.calls().buffer_growth(),
 		ours.failed_calls,
 		ours.bad_replies,
 		ours.long_calls,

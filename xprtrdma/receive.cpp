@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // A Call's way back: match the Reply, fence the memory, and only then let sunrpc have it.
-#include "path.hpp"
+#include "transport.hpp"
 
 namespace rpcrdma::client {
 namespace {
@@ -14,7 +14,7 @@ u32 in_whole_words(u32 length, const XdrBuffer &reply)
 
 } // namespace
 
-IN_ONE_PIECE void Path::on_receive(Channel &channel, Receive &receive)
+IN_ONE_PIECE void Transport::on_receive(Channel &channel, Receive &receive)
 {
 	const Result<Done, Rejection> decoded = decode_header(receive.message(), header_);
 
@@ -27,7 +27,7 @@ IN_ONE_PIECE void Path::on_receive(Channel &channel, Receive &receive)
 }
 
 // Credits and buffers may have come back, so a stalled sender gets another try.
-void Path::on_batch_end(Channel &channel)
+void Transport::on_batch_end(Channel &channel)
 {
 	backchannel_.admit_waiting(channel);
 	progress_.add(1);
@@ -190,6 +190,12 @@ void Requester::complete(Call &call, bool has_task)
 		check(outstanding.apply(call, CallEvent::completed));
 		outstanding.calls.remove(call);
 		outstanding.window.give_back();
+		if (length) [[likely]] {
+			outstanding.latency.add(waiter.round_trip_ns());
+		} else if (has_task) {
+			call.is_lost = true;
+			outstanding.lost.push_back(call);
+		}
 	});
 	if (length)
 		waiter.finish(*length);

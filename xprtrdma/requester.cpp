@@ -39,7 +39,10 @@ SetupResult<> Requester::prepare(Channel &channel, u32 slots, u32 other_receives
 		.credit_request = Credits(min(slots, receives.capacity() - other_receives)),
 		.needs_grant = statistics_.calls != 0, // sunrpc starts with a NULL Call of its own
 	};
-	outstanding_.with([](OutstandingCalls &outstanding) { outstanding.window = {}; });
+	outstanding_.with([](OutstandingCalls &outstanding) {
+		outstanding.window = {};
+		outstanding.holds_back = false;
+	});
 	xprt_.show_window(1);
 	return Done{};
 }
@@ -64,6 +67,9 @@ void Requester::on_drained()
 void Requester::end_call(Call &call)
 {
 	const auto abandon = [&](OutstandingCalls &outstanding) {
+		if (std::exchange(call.tie, Tie::never) == Tie::to_local_address)
+			outstanding.tied_calls--;
+		outstanding.unlist_if_lost(call);
 		outstanding.apply(call, CallEvent::abandon);
 		return outstanding.state_of(call);
 	};
@@ -136,6 +142,23 @@ bool Requester::check_deadlines()
 	});
 }
 
+Requester::Load Requester::load() const
+{
+	return outstanding_.with([](const OutstandingCalls &outstanding) {
+		return Load{outstanding.window.in_use(), outstanding.tied_calls};
+	});
+}
+
+void Requester::hold_back(bool holds_back)
+{
+	const bool held_back = outstanding_.with([&](OutstandingCalls &outstanding) {
+		return std::exchange(outstanding.holds_back, holds_back);
+	});
+
+	if (held_back && !holds_back)
+		connection_.poll_soon(); // which tells stalled senders
+}
+
 RpcUsage Requester::usage() const
 {
 	RpcUsage usage = {
@@ -146,15 +169,43 @@ RpcUsage Requester::usage() const
 		.memory = mappings_.usage().memory,
 	};
 
-	outstanding_.with([&](const OutstandingCalls &outstanding) {
+	const auto note = [&](Instant sent) {
+		usage.oldest_call = min(sent, usage.oldest_call.value_or(sent));
+	};
+
+	outstanding_.with([&](OutstandingCalls &outstanding) {
 		usage.credits = outstanding.window.size();
 		usage.credits_used = outstanding.window.in_use();
-		if (const Call *oldest = outstanding.calls.front())
-			usage.oldest_call = oldest->sent_at;
-		else if (outstanding.null_call)
-			usage.oldest_call = outstanding.null_call->sent_at;
+		for (const Call &call : outstanding.calls)
+			note(call.first_sent_at);
+		for (const Call &call : outstanding.lost)
+			note(call.first_sent_at);
+		if (outstanding.null_call)
+			note(outstanding.null_call->sent_at);
 	});
 	return usage;
+}
+
+void Requester::take_latency(Histogram &latency)
+{
+	outstanding_.with([&](OutstandingCalls &outstanding) {
+		latency = outstanding.latency;
+		outstanding.latency = {};
+	});
+}
+
+bool Requester::has_cancelled_calls()
+{
+	return outstanding_.with([](OutstandingCalls &outstanding) {
+		bool has_any = false;
+
+		for (const Call &call : outstanding.calls) {
+			const CallState state = outstanding.state_of(call);
+
+			has_any |= state != CallState::sent && state != CallState::completing;
+		}
+		return has_any;
+	});
 }
 
 } // namespace rpcrdma::client

@@ -23,9 +23,23 @@ struct OutstandingCalls {
 	CallState state_of(const Call &call) const { return call.state.get(*this).state(); }
 	bool apply(Call &call, CallEvent event) { return call.state.get(*this).apply(event); }
 
-	List<Call> calls; // all that are not idle, oldest first
+	// Returns true if it was lost.
+	bool unlist_if_lost(Call &call)
+	{
+		if (!call.is_lost) [[likely]]
+			return false;
+		call.is_lost = false;
+		lost.remove(call);
+		return true;
+	}
+
+	List<Call> calls; // all that are not idle, in the order in which they were sent
+	List<Call> lost;  // with a connection, and not yet sent again
+	Histogram latency;
 	std::optional<NullCall> null_call;
 	CreditWindow window;
+	u32 tied_calls = 0; // whose tasks may yet send them again
+	bool holds_back = false;
 };
 
 class Requester {
@@ -54,7 +68,18 @@ public:
 	bool check_deadlines();
 	void trim_pools() { mappings_.trim(); }
 
+	struct Load {
+		u32 credits_used;
+		u32 tied_calls;
+	};
+
+	Load load() const;
+	// No more Calls are sent on this connection, until it is told otherwise.
+	void hold_back(bool holds_back);
+
 	RpcUsage usage() const;
+	void take_latency(Histogram &latency);
+	bool has_cancelled_calls();
 
 private:
 	// What holds for one connection. prepare() makes it anew.
@@ -77,6 +102,7 @@ private:
 		fence_under_way
 	};
 
+	Result<> post(Channel &channel, Call &call);
 	RARE void ask_for_grant(Channel &channel, Pooled<SendBuffer> buffer, const Call &next);
 	Result<> marshal(Channel &channel, Call &call, SendBuffer &buffer);
 	OUT_OF_LINE IN_ONE_PIECE Result<>
@@ -98,7 +124,7 @@ private:
 	Connection &connection_;
 	Statistics &statistics_;
 	Pool<ChunkMapping> mappings_;
-	Locked<OutstandingCalls> outstanding_;
+	mutable Locked<OutstandingCalls> outstanding_;
 	WaitQueue call_fenced_;
 	PerConnection current_;
 	// Of the Call that is being sent.

@@ -39,7 +39,7 @@ RARE Result<> allocate_reply_pages(Call &call, bool sparse)
 
 } // namespace
 
-Result<> Path::send(rpc_rqst *request, bool callback_reply)
+Result<> Transport::send(rpc_rqst *request, bool callback_reply)
 {
 	Result<> sent = Errno::not_connected;
 
@@ -51,7 +51,7 @@ Result<> Path::send(rpc_rqst *request, bool callback_reply)
 	return sent;
 }
 
-Result<> Path::send_or_stall(Channel &channel, rpc_rqst *raw, bool callback_reply)
+Result<> Transport::send_or_stall(Channel &channel, rpc_rqst *raw, bool callback_reply)
 {
 	const RpcRequest request(raw);
 	const u32 progress = progress_.read();
@@ -79,7 +79,7 @@ Result<> Path::send_or_stall(Channel &channel, rpc_rqst *raw, bool callback_repl
 }
 
 // An error from sending would hit the holder of the send lock, whoever that is.
-Result<> Path::refuse(RpcRequest request, Cause cause, Errno error)
+Result<> Transport::refuse(RpcRequest request, Cause cause, Errno error)
 {
 	connection_.record().on_rpc_failed(cause, Xid(request.describe().xid));
 	request.fail(error);
@@ -92,7 +92,10 @@ Result<> Requester::send(Channel &channel, RpcRequest request)
 	const Result<> admitted = outstanding_.with([&](OutstandingCalls &outstanding) -> Result<> {
 		if (outstanding.state_of(call) != CallState::idle)
 			return Errno::not_connected;
-		return outstanding.window.is_open() ? Result<>(Done{}) : Errno::no_slot;
+		if (!outstanding.window.is_open() || outstanding.holds_back)
+			return Errno::no_slot;
+		outstanding.window.take();
+		return Done{};
 	});
 
 	// The server may still answer the first transmission, and could not tell the two apart.
@@ -100,6 +103,16 @@ Result<> Requester::send(Channel &channel, RpcRequest request)
 		connection_.fail({Cause::resend});
 	TRY(admitted);
 
+	const Result<> posted = post(channel, call);
+	if (!posted) [[unlikely]]
+		outstanding_.with(
+			[](OutstandingCalls &outstanding) { outstanding.window.give_back(); });
+	return posted;
+}
+
+Result<> Requester::post(Channel &channel, Call &call)
+{
+	const RpcRequest request = call.request;
 	Result<Pooled<SendBuffer>> taken = channel.take_send_buffer();
 	if (!taken) {
 		statistics_.calls_postponed++;
@@ -127,7 +140,12 @@ Result<> Requester::send(Channel &channel, RpcRequest request)
 	buffer->register_first(call.chunks.registration());
 	outstanding_.with([&](OutstandingCalls &outstanding) {
 		outstanding.apply(call, CallEvent::send);
-		outstanding.window.take();
+		if (!outstanding.unlist_if_lost(call))
+			call.first_sent_at = call.sent_at;
+		if (call.tie == Tie::once_sent) {
+			call.tie = Tie::to_local_address;
+			outstanding.tied_calls++;
+		}
 		outstanding.calls.push_back(call);
 		channel.sends().submit(std::move(buffer));
 	});
@@ -241,5 +259,5 @@ int rpcrdma_client_prepare(rpc_rqst *request, bool sparse)
 
 int rpcrdma_client_send(rpcrdma_client *client, rpc_rqst *request, bool callback_reply)
 {
-	return to_errno(client::Transport::of(client).path.send(request, callback_reply));
+	return to_errno(client::Transport::of(client).send(request, callback_reply));
 }

@@ -1,91 +1,123 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// sunrpc's operations on a transport, other than sending.
-#include "transport.hpp"
-
 #include <rpcrdma/kernel/settings.hpp>
 
-using namespace rpcrdma;
+#include "transport.hpp"
 
-namespace {
+namespace rpcrdma::client {
 
+// With Calls outstanding. The device then needs about 4 s to give up on a vanished server.
+constexpr Duration probe_after = seconds(2);
+constexpr u32 fixed_receives = Backchannel::credits + ReceiveQueue::batch_size;
 constexpr Duration idle_timeout = seconds(5 * 60);
 constexpr u32 max_preallocated_slots = 128;
 
-Result<rpc_xprt *> create(xprt_create *arguments)
+Result<> Transport::open(xprt_create *arguments)
 {
-	const u32 slots = current_value(rpcrdma_settings.client_slots);
-	Owned<client::Transport> transport = TRY(make<client::Transport>());
-
-	TRY(transport->calls.open(slots));
-	TRY(transport->path.backchannel().open());
-	TRY(transport->xprt.create(
+	slots_ = current_value(rpcrdma_settings.client_slots);
+	TRY(calls_.open(slots_));
+	TRY(backchannel_.open());
+	TRY(xprt_.create(
 		arguments,
-		{slots, min(slots, max_preallocated_slots), client::max_payload, idle_timeout.ms},
-		&*transport));
-	transport->path.open(slots);
-	return transport.leak()->xprt.raw();
+		{slots_, min(slots_, max_preallocated_slots), max_payload, idle_timeout.ms}, this));
+	connection_.record().open(xprt_.network(), Side::client);
+	connection_.record().note_next_attempt(xprt_.address(), {});
+	return Done{};
 }
 
-} // namespace
-
-int rpcrdma_client_create(xprt_create *arguments, rpc_xprt **xprt)
+void Transport::close()
 {
-	return to_errno(create(arguments), *xprt);
+	connector_.stop();
+	steering_.stop();
+	connection_.close_for_good();
+	connection_.record().close();
 }
 
-// sunrpc runs this in a worker, so an unmount does not wait for it.
-void rpcrdma_client_destroy(rpcrdma_client *client)
+Result<> Transport::connect(Call &call, bool wants_reason)
 {
-	client::Transport &transport = client::Transport::of(client);
-	const RpcTransport xprt = transport.xprt;
+	const Connection::Config config = {
+		.offer = {current_value(rpcrdma_settings.client_send_size),
+			  current_value(rpcrdma_settings.client_receive_size)},
+		.channel = {.queues = {.wanted_receives = slots_ + fixed_receives,
+				       .min_receives = 1 + fixed_receives},
+			    .receive_kind = Receive::Kind::of<Receive>()},
+	};
 
-	transport.path.close();
-	unmake(&transport);
-	xprt.free();
+	steering_.set_mount(call.request.mount());
+	return connector_.request_connection(config, wants_reason ? &call.soft_connect : nullptr);
 }
 
-int rpcrdma_client_connect(rpcrdma_client *client, rpc_rqst *request, bool wants_reason)
+// An attempt to connect ends in its own time, which on iWARP is TCP's.
+void Transport::disconnect()
 {
-	client::Transport &transport = client::Transport::of(client);
-	client::Call &call = client::Call::of(RpcRequest(request));
-
-	if (call.movable && transport.xprt.is_removed()) {
-		call.request.set_movable(true);
-		call.request.start_over();
-		return 0;
-	}
-	return to_errno(transport.path.connect(wants_reason ? &call.soft_connect : nullptr));
+	if (connector_.stop())
+		connection_.fail_and_wait({Cause::closed_locally});
+	else
+		connection_.fail({Cause::closed_locally});
 }
 
-void rpcrdma_client_close(rpcrdma_client *client)
+SetupResult<> Transport::prepare(Channel &channel)
 {
-	client::Transport::of(client).path.disconnect();
-	client::Transport::of(client).xprt.disconnect_done();
+	backchannel_.prepare();
+	return requester_.prepare(channel, slots_, Backchannel::credits);
 }
 
-// call_connect_status() would move a task off a transport that the admin has removed, and then
-// crash on the request that it has just released. So the task is not movable while it is ours, and
-// a connect has it start over, where rpc_task_set_transport() moves it safely.
-int rpcrdma_client_allocate(rpcrdma_client *client, rpc_rqst *request, const shim_rpc *needs)
+void Transport::on_setup_tick()
 {
-	const Result<> allocated =
-		client::Transport::of(client).calls.allocate(RpcRequest(request), *needs);
-
-	if (allocated && needs->movable)
-		RpcRequest(request).set_movable(false);
-	return to_errno(allocated);
+	steering_.follow_table();
+	connector_.on_setup_tick();
 }
 
-void rpcrdma_client_free_buffers(rpcrdma_client *client, rpc_rqst *request)
+void Transport::on_established(const Agreement &agreement)
 {
-	client::Call &call = client::Call::of(RpcRequest(request));
-
-	if (call.movable)
-		call.request.set_movable(true);
-	client::Transport::of(client).path.end_call(call);
+	steering_.on_established(agreement);
+	backchannel_.on_established(agreement);
+	connector_.on_established(agreement);
 }
 
-void rpcrdma_client_timeout(rpcrdma_client *client)
+Pace Transport::on_tick(Watchdog &watchdog, bool)
 {
-	client::Transport::of(client).path.on_rpc_timeout();
+	steering_.follow_table();
+	if (requester_.check_deadlines())
+		watchdog.probe_if_quiet_for(probe_after);
+	return Pace::go_on;
 }
+
+void Transport::trim_pools()
+{
+	calls_.trim();
+	requester_.trim_pools();
+	backchannel_.trim_pools();
+}
+
+// sunrpc answers by closing, which waits for the teardown. So this cannot hit a later connection.
+void Transport::on_closing(bool was_established)
+{
+	if (was_established)
+		xprt_.force_disconnect();
+}
+
+void Transport::on_drained()
+{
+	requester_.on_drained();
+	backchannel_.on_drained();
+	calls_.shrink();
+}
+
+void Transport::on_closed(Failure failure)
+{
+	connector_.on_closed(failure, steering_.on_closed(failure));
+}
+
+RpcUsage Transport::usage(const ChannelUsage &) const
+{
+	const PoolUsage calls = calls_.usage();
+	RpcUsage usage = requester_.usage();
+
+	usage.most_credits = slots_;
+	usage.transport_id = xprt_.id();
+	usage.rpcs_waiting = max(calls.in_use, usage.credits_used) - usage.credits_used;
+	usage.memory += sizeof(Transport) + calls.memory + backchannel_.memory();
+	return usage;
+}
+
+} // namespace rpcrdma::client

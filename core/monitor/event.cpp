@@ -11,10 +11,17 @@ constexpr struct {
 	const char *name;
 	const char *words;
 } kinds[] = {
-	{"connected", "connected again"},    {"connect_failed", "cannot connect"},
-	{"disconnected", "connection lost"}, {"rpc_failed", "an RPC failed"},
-	{"listening", "listening again"},    {"listen_failed", "not listening"},
+	{"connected", "connected again"},
+	{"connect_failed", "cannot connect"},
+	{"disconnected", "connection lost"},
+	{"rpc_failed", "an RPC failed"},
+	{"listening", "listening again"},
+	{"listen_failed", "not listening"},
 	{"listener_closed", "closed"},
+	{"moved", "moved here"},
+	{"move_withheld", "waits instead of moving"},
+	{"path_down", "the path is down"},
+	{"path_up", "the path answers again"},
 };
 
 void print_requests(Line &line, Span<const PostedRequest> requests, bool with_keys)
@@ -57,6 +64,11 @@ void print_details(Line &line, const Event &event)
 
 } // namespace
 
+const char *name_of(Side side)
+{
+	return side_names[u32(side)];
+}
+
 // An admin may give a device any name.
 void Identity::locate(const rdma_cm_id *cm_id)
 {
@@ -76,21 +88,23 @@ bool Identity::has_same_peer(const Identity &other) const
 	if (side != other.side)
 		return false;
 	if (side == Side::listener)
-		return shim_address_same_host(&local, &other.local);
-	return shim_address_same_host(&peer, &other.peer) &&
-	       (side == Side::server || shim_address_port(&peer) == shim_address_port(&other.peer));
+		return same_host(local, other.local);
+	return same_host(peer, other.peer) &&
+	       (side == Side::server || port_of(peer) == port_of(other.peer));
 }
 
 void Identity::print(Line &line) const
 {
-	line.field("id", id).field("role", side_names[u32(side)]);
+	line.field("id", id).field("role", name_of(side));
 	line.field("local", local).field("peer", peer);
 	line.field("device", device[0] != '\0' ? device : "none");
 }
 
 bool Event::repeats(const Event &past) const
 {
-	return past.noteworthy && failure.cause != Cause::none &&
+	const bool is_alike = kind == past.kind || max(kind, past.kind) < Kind::moved;
+
+	return is_alike && past.noteworthy && failure.cause != Cause::none &&
 	       failure.cause == past.failure.cause && who.has_same_peer(past.who) &&
 	       &explain(failure) == &explain(past.failure);
 }
@@ -102,13 +116,15 @@ void Event::print_fields(Line &line, bool with_keys) const
 	who.print(line);
 	if (failure.cause != Cause::none)
 		line.field("cause", explain(failure).name).field("code", failure.code);
-	line.field("expected", u32(!noteworthy || failure.cause == Cause::none));
+	line.field("expected", u32(!is_failure())).field("failures", failures_so_far);
 	if (xid)
 		line.field("xid", Hex{u32(*xid)});
 	if (outage) {
 		line.field("outage_ms", time.since(outage->start).ms);
 		line.field("failed_attempts", outage->failed_attempts);
 	}
+	if (kind == Kind::moved)
+		line.field("from_local", Host{from_local}).field("from_peer", from_peer);
 	if (kind == Kind::disconnected)
 		line.field("flushed", evidence.flushed);
 	if (!evidence.requests.empty()) {
@@ -124,10 +140,14 @@ void Event::print_sentence(Line &line) const
 		line << "listener " << who.local;
 	else
 		line << (who.side == Side::client ? "server " : "client ") << who.peer;
+	if (kind >= Kind::moved && is_set(who.local))
+		line << " from " << Host{who.local};
 	if (who.device[0] != '\0')
 		line << " on " << who.device;
 	line << ": " << kinds[u32(kind)].words;
 
+	if (kind == Kind::moved)
+		line << " from the path " << Host{from_local} << " to " << Host{from_peer};
 	if (outage)
 		line << " after " << Seconds{time.since(outage->start).ms} << " s";
 	if (outage && outage->failed_attempts != 0)

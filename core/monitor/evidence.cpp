@@ -41,4 +41,15 @@ bool Evidence::shows_refused_probe() const
 	       (status == SHIM_WC_REMOTE_ACCESS_ERROR || status == SHIM_WC_REMOTE_INVALID_REQUEST);
 }
 
+bool Evidence::shows_refused_invalidation() const
+{
+	return !requests.empty() && requests[0].opcode == SHIM_OP_SEND_WITH_INVALIDATE &&
+	       (status == SHIM_WC_REMOTE_ACCESS_ERROR || status == SHIM_WC_REMOTE_OPERATION_ERROR);
+}
+
+bool Evidence::shows_refused_message() const
+{
+	return !requests.empty() && !requests[0].opcode && status != SHIM_WC_LOCAL_LENGTH_ERROR;
+}
+
 } // namespace rpcrdma

@@ -18,6 +18,8 @@ constexpr Explanation table[] = {
 	{closed_by_nfsd, any, "closed_by_nfsd",
 	 "nfsd closed the connection, as it does when it stops, or drops a request because "
 	 "rpc.mountd or rpc.idmapd does not answer"},
+	{closed_by_admin, any, "closed_by_admin",
+	 "an admin of this host closed the connection; the client makes a new one when it needs it"},
 	{peer_disconnected, any, "peer_disconnected",
 	 "the peer closed the connection; its own log may say why"},
 	{flushed, any, "queue_pair_error",
@@ -30,6 +32,8 @@ constexpr Explanation table[] = {
 	 "no route to this address; check 'ip route'"},
 	{address_unresolved, int(Errno::timed_out), "no_neighbour",
 	 "no host answers for this address; check the address, the link, and that the peer is up"},
+	{address_unresolved, int(Errno::address_unavailable), "no_local_address",
+	 "this host does not have the path's local address; compare paths.conf with 'ip address'"},
 	{address_unresolved, any, "no_rdma_device",
 	 "no RDMA device on the route to this address; compare 'rdma link' with 'ip route get'"},
 	{route_unresolved, any, "no_path",
@@ -67,6 +71,28 @@ constexpr Explanation table[] = {
 	 "the RDMA device was removed; service resumes when one is added"},
 	{address_changed, any, "address_changed",
 	 "the local address moved to another port, as in a bond failover"},
+	{address_removed, any, "address_removed",
+	 "the address that the client had connected to was removed from this host"},
+	{neighbour_changed, any, "neighbour_changed",
+	 "the MAC address of the peer or of its router changed, as in a failover, or was forgotten "
+	 "and not found again; check 'ip neighbour'"},
+	{mtu_too_small, any, "mtu_too_small",
+	 "an MTU mismatch: this host's interface has a smaller MTU than the connection, so large "
+	 "packets do not pass; give both hosts and the switches the same MTU"},
+	{key_withdrawn, any, "key_withdrawn",
+	 "the client's device refused a Reply that invalidates a key; that is harmless after a "
+	 "process was killed there, and otherwise check the client's log"},
+	{late_reply, any, "late_reply",
+	 "the device refused the Reply to an RPC whose process had been killed; that is harmless"},
+
+	{path_silent, any, "path_silent",
+	 "the server's adapter does not answer on this path; check its links and switches"},
+	{path_down, any, "path_down", "other connections had found the path dead"},
+	{path_removed, any, "path_removed", "the table of paths does not have that path"},
+	{rebalanced, any, "rebalanced", "the transport belongs on another path, which works"},
+	{unsafe_resend, any, "unsafe_resend",
+	 "a modifying Call of NFS 3 or 4.0 is unanswered, and could run twice if it came from another "
+	 "local address; mend this path, and see the manual about NFSv4.1 and 'hold'"},
 
 	{completion_failed, SHIM_WC_RETRIES_EXHAUSTED, "retries_exhausted",
 	 "retries exhausted: packet loss, an MTU mismatch or a dead peer; check the link, both "
@@ -75,7 +101,8 @@ constexpr Explanation table[] = {
 	 "remote access error: the peer's memory was not on offer; that is harmless after a "
 	 "process was killed there, and otherwise check the peer's log and driver"},
 	{completion_failed, SHIM_WC_NOT_READY_RETRIES_EXHAUSTED, "peer_not_ready",
-	 "the peer had no buffer for a message; check whether it is stuck or out of memory"},
+	 "the peer's device kept refusing a message; check whether its MTU was lowered, and whether it "
+	 "is stuck or out of memory"},
 	{completion_failed, SHIM_WC_LOCAL_LENGTH_ERROR, "message_too_long",
 	 "a message exceeded the agreed inline size; check the peer's inline settings"},
 	{completion_failed, SHIM_WC_REMOTE_INVALID_REQUEST, "remote_invalid_request",

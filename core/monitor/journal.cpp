@@ -36,27 +36,45 @@ bool Journal::add(const Event &event)
 	Event stamped = event;
 
 	stamped.sequence = ++last_sequence_;
+	stamped.failures_so_far = failures_ += event.is_failure() ? 1 : 0;
 	stamped.wall_clock_ms = shim_wall_clock_ms();
 	stamped.time = now();
 	stamped.logged = event.noteworthy && log(stamped);
 
-	if (Entry *entry = make_room()) {
+	if (Entry *entry = make_room(event.is_trouble())) {
 		entry->event = stamped;
 		entries_.push_back(*entry);
 	}
 	return stamped.logged;
 }
 
-// Without memory the oldest event gives way, as it does when the journal is full.
-Journal::Entry *Journal::make_room()
+// When it is full the oldest of its kind gives way. Without memory, trouble displaces others first.
+Journal::Entry *Journal::make_room(bool for_trouble)
 {
-	Result<Owned<Entry>> fresh =
-		entry_count_ < max_events ? make_with<Entry>(SHIM_QUICK) : Errno::no_memory;
+	u32 &count = for_trouble ? trouble_count_ : other_count_;
 
-	if (!fresh)
-		return entries_.pop_front();
-	entry_count_++;
-	return (*fresh).leak();
+	if (Result<Owned<Entry>> fresh =
+		    count < max_events ? make_with<Entry>(SHIM_QUICK) : Errno::no_memory) {
+		count++;
+		return (*fresh).leak();
+	}
+	if (for_trouble && count < max_events && other_count_ != 0) {
+		other_count_--;
+		count++;
+		return take_oldest(false);
+	}
+	return take_oldest(for_trouble);
+}
+
+Journal::Entry *Journal::take_oldest(bool of_trouble)
+{
+	for (Entry &entry : entries_) {
+		if (entry.event.is_trouble() == of_trouble) {
+			entries_.remove(entry);
+			return &entry;
+		}
+	}
+	return nullptr;
 }
 
 // A recovery needs no limit of its own: it is noteworthy only after a failure that was logged.
@@ -98,7 +116,8 @@ std::optional<Outage> Journal::outage_of(const Identity &who)
 	for (const Entry &entry : entries_) {
 		const Event &past = entry.event;
 
-		if (past.kind == Event::Kind::rpc_failed || !past.who.has_same_peer(who))
+		if (past.kind == Event::Kind::rpc_failed || past.is_late ||
+		    !past.who.has_same_peer(who))
 			continue;
 		if (past.kind == Event::Kind::connected) {
 			outage.reset();
@@ -165,6 +184,47 @@ void rpcrdma_show_record(rpcrdma_journal *journal, seq_file *file, u32 id)
 	if (Record *record = static_cast<Journal *>(journal)->find_record(id);
 	    record && record->id() == id) {
 		record->print(draft);
+		shim_file_write_line(file, draft.finish());
+	}
+}
+
+int rpcrdma_close_connection(rpcrdma_journal *journal, u32 id)
+{
+	const JournalLock lock;
+	Record *record = static_cast<Journal *>(journal)->find_record(id);
+
+	return record && record->id() == id ? to_errno(record->close_for_admin())
+					    : int(Errno::no_entry);
+}
+
+// One record at a time, so that many delay no connect.
+void rpcrdma_collect_tallies(rpcrdma_journal *journal)
+{
+	for (u32 id = 1; id != 0;) {
+		const JournalLock lock;
+		Record *record = static_cast<Journal *>(journal)->find_record(id);
+
+		id = record ? record->id() + 1 : 0;
+		if (record)
+			record->collect();
+	}
+}
+
+u32 rpcrdma_find_peer(rpcrdma_journal *journal, u32 number)
+{
+	const JournalLock lock;
+	const Peer *peer = static_cast<Journal *>(journal)->peers.find(number);
+
+	return peer ? peer->key : 0;
+}
+
+void rpcrdma_show_peer(rpcrdma_journal *journal, seq_file *file, u32 number)
+{
+	const JournalLock lock;
+
+	if (const Peer *peer = static_cast<Journal *>(journal)->peers.find(number);
+	    peer && peer->key == number) {
+		peer->print(draft);
 		shim_file_write_line(file, draft.finish());
 	}
 }

@@ -65,4 +65,12 @@ Line &Line::operator<<(const shim_address &address)
 	return *this << (shim_address_text(&address, text) ? text : "none");
 }
 
+Line &Line::operator<<(Host host)
+{
+	char text[SHIM_ADDRESS_TEXT_SIZE];
+
+	shim_address_host_text(&host.address, text);
+	return *this << (text[0] != '\0' ? text : "any");
+}
+
 } // namespace rpcrdma

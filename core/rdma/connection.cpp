@@ -3,6 +3,39 @@
 #include <rpcrdma/rdma/connection.hpp>
 
 namespace rpcrdma {
+namespace {
+
+// Destroying an id waits for its last message to leave, which can take long on a dead port.
+class AbandonedId {
+public:
+	// Without memory the id stays with the caller.
+	static void take(CmId &id)
+	{
+		if (Result<Owned<AbandonedId>> made = make_with<AbandonedId>(SHIM_QUICK))
+			(*made).leak()->start(id);
+	}
+
+private:
+	void start(CmId &id)
+	{
+		id_.inherit(id);
+		work_.bind<&AbandonedId::destroy>(*this, SHIM_WQ_CONTROL, "rpcrdma_abandoned_id");
+		work_.queue();
+	}
+
+	void destroy()
+	{
+		const NoFsScope no_fs;
+
+		id_.destroy();
+		unmake(this);
+	}
+
+	CmId id_;
+	Work work_;
+};
+
+} // namespace
 
 Connection::Connection(ConnectionOwner &owner, MessageSink &sink) : owner_(owner), sink_(sink)
 {
@@ -94,6 +127,7 @@ SetupResult<> Connection::establish()
 	TRY(channel.open_pools(handshake.agreement()));
 	watchdog.on_established(!record_.peer_has_refused_a_probe());
 	record_.on_up();
+	poller.on_established();
 	gate_.open();
 	owner_.on_established(channel.agreement());
 	poller.poll_soon();
@@ -159,8 +193,9 @@ void Connection::tear_down()
 		poller.drain();
 	}
 
-	const Failure failure = lifecycle_.kept_failure();
-	const bool expected = failure.cause == Cause::closed_locally ||
+	const Failure kept = lifecycle_.kept_failure();
+	const Failure failure = was_established ? diagnose(kept) : kept;
+	const bool expected = is_deliberate(failure.cause) ||
 			      (failure.cause == Cause::peer_disconnected && peer_may_leave);
 	record_.on_down(was_established, failure, expected, poller.evidence());
 
@@ -172,15 +207,35 @@ void Connection::tear_down()
 	id_destruction_.queue();
 }
 
+// The device names only what it has tripped over.
+Failure Connection::diagnose(Failure failure)
+{
+	const Evidence &evidence = attempt().poller.evidence();
+	const bool is_from_device = failure.cause == Cause::completion_failed ||
+				    failure.cause == Cause::queue_failed ||
+				    failure.cause == Cause::flushed;
+
+	if (is_from_device && attempt().handshake.id().exceeds_interface_mtu())
+		return {Cause::mtu_too_small};
+	if (is_from_device && evidence.shows_refused_invalidation())
+		return {Cause::key_withdrawn};
+	if (is_from_device && evidence.shows_refused_message() && owner_.has_withdrawn_keys())
+		return {Cause::late_reply};
+	return failure;
+}
+
 // The id goes last: removing the device waits for it, and so for everything else. Destroying it
 // waits for the connection manager's work queues, which have no rescuer.
 void Connection::destroy_id()
 {
 	const NoFsScope no_fs;
 	const Failure failure = lifecycle_.kept_failure();
+	Handshake &handshake = attempt().handshake;
 
 	setup_.cancel();
-	attempt().handshake.id().destroy();
+	if (handshake.id() && owner_.has_other_paths())
+		AbandonedId::take(handshake.id());
+	handshake.id().destroy();
 	lifecycle_.finish();
 	owner_.on_closed(failure);
 }

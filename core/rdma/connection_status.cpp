@@ -11,6 +11,12 @@ constexpr const char *state_names[] = {
 	"accepting", "established",	  "closing",
 };
 
+Traffic traffic_of(const ChannelUsage &channel, const RpcUsage &used)
+{
+	return {used.rpcs, channel.counters.bytes_sent + used.bytes_readable,
+		channel.counters.bytes_received + used.bytes_placed, used.stalls};
+}
+
 } // namespace
 
 ChannelUsage Connection::usage() const
@@ -31,6 +37,7 @@ void Connection::print_status(Line &line)
 	const Lifecycle::Phase phase = lifecycle_.phase();
 	const ChannelUsage channel = usage();
 	const RpcUsage used = owner_.usage(channel);
+	const Traffic traffic = traffic_of(channel, used);
 	const Instant time = now();
 
 	line.field("state", state_names[u32(phase.state)]);
@@ -43,13 +50,36 @@ void Connection::print_status(Line &line)
 	line.field("credits", pass ? used.credits : 0).field("credits_used", used.credits_used);
 	line.field("oldest_call_ms", time.since(used.oldest_call.value_or(time)).ms);
 	line.field("rpcs_waiting", used.rpcs_waiting).field("rpcs", used.rpcs);
-	line.field("bytes_sent", channel.counters.bytes_sent + used.bytes_readable);
-	line.field("bytes_received", channel.counters.bytes_received + used.bytes_placed);
+	line.field("bytes_sent", traffic.bytes_sent)
+		.field("bytes_received", traffic.bytes_received);
 	line.field("stalls", used.stalls)
 		.field("send_queue_stalls", channel.counters.send_queue_stalls);
 	line.field("mrs", channel.regions.objects).field("mrs_used", channel.regions.in_use);
 	line.field("memory", used.memory + channel.memory);
 	line.field("budget_used", used.budget_used).field("budget_awaited", used.budget_awaited);
+	line.field("set_credits", used.most_credits);
+	if (pass) {
+		attempt().handshake.print_settings(line);
+		attempt().watchdog.print(line);
+	}
+	owner_.print_more(line);
+}
+
+StatusSource::Reading Connection::take_reading(Latencies &latencies)
+{
+	const ChannelUsage channel = usage();
+	const RpcUsage used = owner_.usage(channel);
+
+	owner_.take_latencies(latencies);
+	return {traffic_of(channel, used), used.oldest_call};
+}
+
+// An attempt to connect is left alone, since some servers must not find a request withdrawn.
+Result<> Connection::close_for_admin()
+{
+	if (const Pass pass = use())
+		fail({Cause::closed_by_admin});
+	return Done{};
 }
 
 } // namespace rpcrdma

@@ -1,12 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <rpcrdma/kernel/settings.hpp>
 #include <rpcrdma/rdma/handshake.hpp>
 
 namespace rpcrdma {
 
-constexpr Duration resolve_timeout = seconds(5);
 // The connection manager reports its own timeouts; ours is the backstop.
-constexpr Duration resolve_backstop = {2 * resolve_timeout.ms};
+constexpr Duration resolve_backstop = seconds(10);
 // It resends an acceptance for 70 s. A host that makes hundreds of connections at once can need
 // much of that to confirm them, and giving up sooner would only make it start again.
 constexpr Duration accept_backstop = seconds(75);
@@ -24,9 +22,10 @@ constexpr u32 max_reads_in_flight = 255;
 SetupResult<> Handshake::resolve_address()
 {
 	TRY(blame(Cause::no_resources,
-		  id_.create(destination_.network, &connection_, traffic_class())));
+		  id_.create(destination_.network, &connection_, traffic_class_)));
 	TRY(blame(Cause::address_unresolved,
-		  id_.resolve_address(destination_.server, resolve_timeout)));
+		  id_.resolve_address(destination_.local, destination_.server,
+				      destination_.resolve_timeout)));
 	lifecycle_.set_deadline(ConnectionState::resolving_address, resolve_backstop,
 				Cause::address_unresolved);
 	return Done{};
@@ -35,7 +34,7 @@ SetupResult<> Handshake::resolve_address()
 SetupResult<> Handshake::resolve_route()
 {
 	record_.locate(id_);
-	TRY(blame(Cause::route_unresolved, id_.resolve_route(resolve_timeout)));
+	TRY(blame(Cause::route_unresolved, id_.resolve_route(destination_.resolve_timeout)));
 	lifecycle_.set_deadline(ConnectionState::resolving_route, resolve_backstop,
 				Cause::route_unresolved);
 	return Done{};
@@ -78,7 +77,7 @@ SetupResult<> Handshake::send_offer(const DeviceLimits &device)
 	offer_.remote_invalidation = device.fast_registration;
 	offer_.encode(offer);
 	// On iWARP a connection has the traffic class of its listener.
-	const u8 own_class = device.iwarp ? 0 : traffic_class();
+	const u8 own_class = device.iwarp ? 0 : traffic_class_;
 	const Result<> started = is_server_ ? id_.accept(ours, own_class) : id_.connect(ours);
 
 	// siw learns of a refusal at once, where other devices send an event.
@@ -112,6 +111,9 @@ void Handshake::on_cm_event(const CmEvent &event)
 	case SHIM_CM_CONNECT_ERROR:
 		return lifecycle_.fail({Cause::handshake_failed, event.status});
 	case SHIM_CM_UNREACHABLE:
+		// cma_netevent_callback() sends it for a connection that is up.
+		if (lifecycle_.state() == ConnectionState::established)
+			return lifecycle_.fail({Cause::neighbour_changed});
 		return lifecycle_.fail({Cause::unreachable, event.status});
 	case SHIM_CM_REJECTED:
 		return lifecycle_.fail({Cause::rejected, event.status});
@@ -132,6 +134,13 @@ void Handshake::note_peer(const CmParameters &parameters)
 
 	peer_offer_ = PrivateData::decode({parameters.private_data, length});
 	peer_read_limit_ = parameters.outgoing_reads;
+}
+
+void Handshake::print_settings(Line &line) const
+{
+	line.field("set_inline_send", configured_.send_size);
+	line.field("set_inline_receive", configured_.receive_size);
+	line.field("set_traffic_class", u32(traffic_class_));
 }
 
 void Handshake::report_silence(Lifecycle::Phase phase)

@@ -13,7 +13,7 @@ bool explains(Cause later, Cause recorded)
 {
 	if (recorded == Cause::peer_disconnected)
 		return later == Cause::completion_failed || later == Cause::queue_failed;
-	return recorded == Cause::flushed && later != Cause::closed_locally &&
+	return recorded == Cause::flushed && !is_deliberate(later) &&
 	       later != Cause::closed_by_nfsd;
 }
 

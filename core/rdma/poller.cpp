@@ -77,13 +77,16 @@ u32 Poller::reap_receives()
 		return 0;
 
 	const Instant time = now();
+	sink_.on_batch_start();
 	if (heard_.read() == 0) [[unlikely]] {
 		heard_.exchange(1);
 		sink_.on_traffic();
 	}
 	for (const Completion &completion : completions) {
-		if (has_succeeded(completion))
-			sink_.on_receive(channel_, channel_.receives().complete(completion, time));
+		if (!has_succeeded(completion))
+			continue;
+		evidence_.last_message = time;
+		sink_.on_receive(channel_, channel_.receives().complete(completion, time));
 	}
 	return completions.size();
 }

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0-only
-#include <rpcrdma/rdma/driver_quirks.hpp>
 #include <rpcrdma/rdma/watchdog.hpp>
 
 namespace rpcrdma {
@@ -21,6 +20,7 @@ void Watchdog::on_established(bool peer_takes_probes)
 {
 	may_probe_ = peer_takes_probes && !channel_.limits().iwarp;
 	last_heard_ = last_progress_ = last_trim_ = now();
+	last_sign_of_life_.write(u32(last_heard_.ms));
 }
 
 void Watchdog::tick()
@@ -38,6 +38,12 @@ void Watchdog::tick()
 	const bool has_heard = poller_.has_heard_from_peer();
 	if (has_heard)
 		last_heard_ = time;
+
+	const std::optional<u32> round_trip = probe_.take_round_trip_us();
+	if (round_trip)
+		round_trip_us_.write(*round_trip);
+	if (has_heard || round_trip)
+		last_sign_of_life_.write(u32(time.ms));
 	if (handler_.on_tick(*this, has_heard) == Pace::rest)
 		return;
 
@@ -78,21 +84,16 @@ void Watchdog::probe_if_quiet_for(Duration limit)
 	if (time.since(last_heard_) < limit)
 		return;
 	last_heard_ = time;
-	if (may_probe_ && probe_.in_flight.exchange(1) == 0)
-		channel_.sends().submit(probe_);
+	if (may_probe_)
+		probe_.send(channel_);
 }
 
-bool Watchdog::Probe::emit(Batch &batch)
+void Watchdog::print(Line &line) const
 {
-	const SendRequest request = Batch::transfer(SHIM_OP_WRITE, {});
+	const u32 last_sign = last_sign_of_life_.read();
 
-	if (quirks::empty_write_needs_an_entry(channel_.limits())) {
-		batch.add(request, {.key = channel_.domain().local_key()});
-	} else {
-		batch.next() = request;
-		batch.add_next();
-	}
-	return true;
+	line.field("probes", u32(may_probe_)).field("quiet_ms", u32(now().ms) - last_sign);
+	line.field("round_trip_us", round_trip_us_.read());
 }
 
 } // namespace rpcrdma

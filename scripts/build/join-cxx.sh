@@ -10,10 +10,10 @@ set -eu
 headers=$1/include/rpcrdma/shim
 shift
 
-for header in cm report svc verbs xprt; do
+for header in cm paths report svc verbs xprt; do
 	echo "#include <rpcrdma/shim/$header.h>"
 done
-sed -n 's/^[a-z][^(]*\b\(rpcrdma_[a-z_]*\)\((.*\|;\)$/\1/; T; p' "$headers/cm.h" "$headers/report.h" \
-	"$headers/svc.h" "$headers/verbs.h" "$headers/xprt.h" |
+sed -n 's/^[a-z][^(]*\b\(rpcrdma_[a-z_]*\)\((.*\|;\)$/\1/; T; p' "$headers/cm.h" "$headers/paths.h" \
+	"$headers/report.h" "$headers/svc.h" "$headers/verbs.h" "$headers/xprt.h" |
 	sed 's/.*/extern "C" __attribute__((externally_visible)) decltype(&) &;/'
 printf '#include "%s"\n' "$@"

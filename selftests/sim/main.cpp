@@ -43,7 +43,8 @@ auto pick_case()
 	// In percent of the seeds.
 	static constexpr std::pair<u32, void (*)()> shares[] = {
 		{15, calm_traffic}, {10, recovery_drill}, {10, bad_client},    {10, bad_server},
-		{2, adapter_drill}, {2, shortage_drill},  {2, topology_drill}, {2, budget_drill}};
+		{2, adapter_drill}, {2, shortage_drill},  {2, topology_drill}, {2, budget_drill},
+		{3, path_drill},    {8, faulty_paths},	  {1, record_drill}};
 	u32 dice = below(100);
 
 	for (const auto &[share, run] : shares) {

@@ -51,7 +51,7 @@ MUTANTS = (
            "include/rpcrdma/memory/pool.hpp", "return write_off(items, nullptr);",
            "(void)items; return Leaver{};"),
     Mutant("teardown", "a server that dies after acknowledging Calls goes unnoticed",
-           "xprtrdma/path.cpp", "watchdog.probe_if_quiet_for(probe_after);", "{}"),
+           "xprtrdma/transport.cpp", "watchdog.probe_if_quiet_for(probe_after);", "{}"),
     Mutant("lifetime", "a Send's buffer is reused before its completion",
            "core/rdma/send_queue.cpp", "(queue) > id)", "(queue) > id + 1)"),
     Mutant("lifetime", "nfsd's pages are not held until their RDMA Writes complete",

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-only */
-/* How sysctls and the allocator differ between kernels. probes.c defines KERNEL_HAS_*. */
+/* How sysctls, /proc and the allocator differ between kernels. probes.c defines KERNEL_HAS_*. */
 #ifndef RPCRDMA_SHIM_COMPAT_LINUX_H
 #define RPCRDMA_SHIM_COMPAT_LINUX_H
 
 #include <linux/mm.h>
+#include <linux/proc_fs.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <linux/sysctl.h>
@@ -21,6 +22,12 @@
 #define COMPAT_SYSCTL_ENTRY const struct ctl_table
 #else
 #define COMPAT_SYSCTL_ENTRY struct ctl_table
+#endif
+
+#if KERNEL_HAS_INLINE_PROC_DATA
+#define compat_proc_data(inode) pde_data(inode)
+#else
+#define compat_proc_data(inode) PDE_DATA(inode)
 #endif
 
 /* Before 5.17, kvmalloc() falls back on vmalloc() only with all of GFP_KERNEL. */

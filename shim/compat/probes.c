@@ -5,6 +5,7 @@
  * without an error. judge-kernel.sh reads here which of the tested series give that answer.
  */
 #include <linux/mm.h>
+#include <linux/proc_fs.h>
 #include <linux/sunrpc/svc.h>
 #include <linux/sunrpc/svc_xprt.h>
 #include <linux/sunrpc/xprt.h>
@@ -53,6 +54,7 @@ SINCE(6.1, RNR_TIMER_SETTING, rdma_set_min_rnr_timer)
 /* The rest of the kernel. */
 
 SINCE(6.1, BEST_MAPPING_SIZE, dma_opt_mapping_size)
+SINCE(6.1, INLINE_PROC_DATA, pde_data)
 UNTIL(5.10, NAMELESS_SHRINKERS, IS_A(register_shrinker, int (struct shrinker *)))
 SINCE(6.12, ALLOCATED_SHRINKERS, shrinker_alloc)
 SINCE(6.12, SIZED_SYSCTL_TABLES, register_sysctl_sz)

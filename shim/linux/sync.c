@@ -126,6 +126,11 @@ u64 shim_now_ms(void)
 	return jiffies64_to_msecs(get_jiffies_64());
 }
 
+u64 shim_now_ns(void)
+{
+	return ktime_get_ns();
+}
+
 u64 shim_wall_clock_ms(void)
 {
 	return ktime_to_ms(ktime_get_real());

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /* /proc/sys/sunrpc/rdma_* and /proc/sys/sunrpc/svc_rdma/. */
 #include <linux/percpu_counter.h>
+#include <linux/seq_file.h>
 #include <linux/sysctl.h>
 
 #include <rpcrdma/shim/report.h>
@@ -81,6 +82,25 @@ static struct ctl_table server_table[] = {
 	SETTING("rdma_stat_sq_prod", always_zero),
 	{}
 };
+
+static void show_ranges(struct seq_file *file, const char *prefix, const struct ctl_table *entry)
+{
+	for (; entry->procname; entry++) {
+		const struct shim_setting *setting = entry->data;
+
+		if (entry->extra1 && setting->max)
+			seq_printf(file, "name=%s.%s value=%u min=%u max=%u\n", prefix,
+				   entry->procname, READ_ONCE(setting->value), setting->min,
+				   setting->max);
+	}
+}
+
+int shim_show_settings(struct seq_file *file, void *unused)
+{
+	show_ranges(file, "sunrpc", client_table);
+	show_ranges(file, "sunrpc.svc_rdma", server_table);
+	return 0;
+}
 
 int shim_sysctl_init(void)
 {

@@ -98,6 +98,18 @@ void shim_cm_destroy(struct rdma_cm_id *id)
 	rdma_destroy_id(id);
 }
 
+static int ignore_event(struct rdma_cm_id *id, struct rdma_cm_event *event)
+{
+	return 0;
+}
+
+void shim_cm_disown(struct rdma_cm_id *id)
+{
+	rdma_lock_handler(id);
+	id->event_handler = ignore_event;
+	rdma_unlock_handler(id);
+}
+
 void shim_cm_set_traffic_class(struct rdma_cm_id *id, u8 traffic_class)
 {
 	rdma_set_service_type(id, traffic_class);
@@ -111,10 +123,11 @@ int shim_cm_listen(struct rdma_cm_id *id, const struct shim_address *address, u3
 	       rdma_listen(id, backlog);
 }
 
-int shim_cm_resolve_address(struct rdma_cm_id *id, const struct shim_address *peer,
-			    u32 timeout_ms)
+int shim_cm_resolve_address(struct rdma_cm_id *id, const struct shim_address *local,
+			    const struct shim_address *peer, u32 timeout_ms)
 {
-	return rdma_resolve_addr(id, NULL, (const struct sockaddr *)peer, timeout_ms);
+	return rdma_resolve_addr(id, (struct sockaddr *)local, (const struct sockaddr *)peer,
+				 timeout_ms);
 }
 
 int shim_cm_resolve_route(struct rdma_cm_id *id, u32 timeout_ms)
@@ -267,6 +280,25 @@ void shim_cm_device_limits(const struct rdma_cm_id *id, struct shim_device_limit
 	limits->max_segment = limit_or_zero(dma_get_max_seg_size(id->device->dma_device));
 	limits->max_mapping = limit_or_zero(compat_max_mapping_size(id->device->dma_device));
 	limits->best_mapping = limit_or_zero(compat_best_mapping_size(id->device->dma_device));
+}
+
+/* ib_query_port() may take the RTNL lock, which a teardown must not wait for. */
+struct shim_mtus shim_cm_mtus(const struct rdma_cm_id *id)
+{
+	const struct rdma_dev_addr *link = &id->route.addr.dev_addr;
+	struct shim_mtus mtus = {};
+	struct net_device *interface;
+
+	if (!rdma_protocol_roce(id->device, id->port_num) || !id->route.path_rec)
+		return mtus;
+	rcu_read_lock();
+	interface = dev_get_by_index_rcu(link->net, link->bound_dev_if);
+	if (interface) {
+		mtus.path = ib_mtu_enum_to_int(id->route.path_rec->mtu);
+		mtus.interface = max(ib_mtu_enum_to_int(iboe_get_mtu(READ_ONCE(interface->mtu))), 0);
+	}
+	rcu_read_unlock();
+	return mtus;
 }
 
 struct shim_address shim_cm_local_address(const struct rdma_cm_id *id)

@@ -129,6 +129,11 @@ struct rpc_rqst *shim_xprt_pin(struct rpc_xprt *xprt, u32 xid)
 	return request;
 }
 
+u64 shim_request_round_trip_ns(const struct rpc_rqst *request)
+{
+	return ktime_to_ns(request->rq_rtt);
+}
+
 void shim_request_unpin(struct rpc_rqst *request)
 {
 	struct rpc_xprt *xprt = request->rq_xprt;
@@ -203,6 +208,22 @@ void shim_request_mark_sent(struct rpc_rqst *request)
 {
 	request->rq_xtime = ktime_get();
 	request->rq_xmit_bytes_sent += request->rq_snd_buf.len;
+}
+
+const void *shim_request_mount(const struct rpc_rqst *request)
+{
+	return rcu_access_pointer(request->rq_task->tk_client->cl_xpi.xpi_xpswitch);
+}
+
+/* nfs_callback_up() gives the first transport a callback service only if there are sessions. */
+bool shim_request_has_session(const struct rpc_rqst *request)
+{
+	bool has_service;
+
+	rcu_read_lock();
+	has_service = READ_ONCE(rcu_dereference(request->rq_task->tk_client->cl_xprt)->bc_serv);
+	rcu_read_unlock();
+	return has_service;
 }
 
 void shim_request_set_movable(struct rpc_rqst *request, bool movable)

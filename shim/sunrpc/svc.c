@@ -134,9 +134,10 @@ static int has_write_space(struct svc_xprt *xprt)
 	return 1;
 }
 
-/* XPT_CLOSE, which comes with it, is all that it takes. */
+/* Only svc_age_temp_xprts_now() asks for this. */
 static void kill_connection(struct svc_xprt *xprt)
 {
+	rpcrdma_server_address_removed(shim_svc_server(xprt));
 }
 
 static const struct svc_xprt_ops listener_ops = {

@@ -13,10 +13,13 @@ namespace rpcrdma {
 
 // Holds any negative errno; those that we produce have names.
 enum class Errno : int {
+	address_unavailable = -LAYOUT_EADDRNOTAVAIL,
 	again = -LAYOUT_EAGAIN,
 	host_unreachable = -LAYOUT_EHOSTUNREACH,
+	invalid = -LAYOUT_EINVAL,
 	io = -LAYOUT_EIO,
 	no_buffers = -LAYOUT_ENOBUFS,
+	no_entry = -LAYOUT_ENOENT,
 	no_memory = -LAYOUT_ENOMEM,
 	no_slot = -LAYOUT_EBADSLT,
 	not_connected = -LAYOUT_ENOTCONN,
@@ -26,6 +29,7 @@ enum class Errno : int {
 	remote_io = -LAYOUT_EREMOTEIO,
 	timed_out = -LAYOUT_ETIMEDOUT,
 	too_large = -LAYOUT_EMSGSIZE,
+	too_many = -LAYOUT_E2BIG,
 	unreachable = -LAYOUT_ENETUNREACH,
 };
 

@@ -4,12 +4,12 @@
 
 #include <rpcrdma/base/result.hpp>
 #include <rpcrdma/base/time.hpp>
+#include <rpcrdma/kernel/address.hpp>
 #include <rpcrdma/kernel/handle.hpp>
 #include <rpcrdma/shim/cm.h>
 
 namespace rpcrdma {
 
-using Address = shim_address;
 using CmEvent = shim_cm_event;
 using CmParameters = shim_cm_parameters;
 
@@ -42,9 +42,16 @@ public:
 		shim_cm_adopt(id, connection);
 	}
 
-	Result<> resolve_address(const Address &peer, Duration timeout)
+	// Takes over an id that is only to be destroyed.
+	void inherit(CmId &other)
 	{
-		return from_errno(shim_cm_resolve_address(raw_, &peer, timeout.ms));
+		shim_cm_disown(other.raw_);
+		raw_ = std::exchange(other.raw_, nullptr);
+	}
+
+	Result<> resolve_address(const Address &local, const Address &peer, Duration timeout)
+	{
+		return from_errno(shim_cm_resolve_address(raw_, &local, &peer, timeout.ms));
 	}
 
 	Result<> resolve_route(Duration timeout)
@@ -62,6 +69,14 @@ public:
 					  ? shim_cm_accept(raw_, &ours)
 					  : shim_cm_accept_with_class(raw_, &ours, traffic_class));
 	}
+
+	bool exceeds_interface_mtu() const
+	{
+		const shim_mtus mtus = shim_cm_mtus(raw_);
+
+		return mtus.path > mtus.interface;
+	}
+
 	void notify_first_packet() { shim_cm_notify_first_packet(raw_); }
 	void disconnect() { shim_cm_disconnect(raw_); }
 

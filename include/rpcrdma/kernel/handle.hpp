@@ -10,6 +10,7 @@ struct rpcrdma_client {};
 struct rpcrdma_connection {};
 struct rpcrdma_journal {};
 struct rpcrdma_listener {};
+struct rpcrdma_paths {};
 struct rpcrdma_request {};
 struct rpcrdma_sender {};
 struct rpcrdma_server {};

@@ -42,10 +42,13 @@ public:
 	u8 *buffer() const { return shim_request_buffer(raw_); }
 	void set_buffers(u8 *call, u8 *reply) const { shim_request_set_buffers(raw_, call, reply); }
 	void mark_sent() const { shim_request_mark_sent(raw_); }
+	const void *mount() const { return shim_request_mount(raw_); }
+	bool has_session() const { return shim_request_has_session(raw_); }
 	void set_movable(bool movable) const { shim_request_set_movable(raw_, movable); }
 	void start_over() const { shim_request_start_over(raw_); }
 
 	// The rest is for a pinned request.
+	u64 round_trip_ns() const { return shim_request_round_trip_ns(raw_); }
 	void set_reply_head(u32 length) const { shim_request_set_reply_head(raw_, length); }
 	void fail(Errno error) const { shim_request_fail(raw_, int(error)); }
 	void unpin() const { shim_request_unpin(raw_); }

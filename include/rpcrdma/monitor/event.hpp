@@ -10,6 +10,8 @@ namespace rpcrdma {
 
 enum class Side : u8 { client, server, listener };
 
+const char *name_of(Side side);
+
 struct Identity {
 	u32 id = 0;
 	Side side = Side::client;
@@ -40,6 +42,11 @@ struct Event {
 		listening,
 		listen_failed,
 		listener_closed,
+		// Of a client that has a table of paths.
+		moved,
+		move_withheld,
+		path_down,
+		path_up,
 	};
 
 	Kind kind{};
@@ -49,13 +56,22 @@ struct Event {
 	Evidence evidence;
 	std::optional<Xid> xid;
 	std::optional<Outage> outage; // that it ends
+	// Where a move has come from.
+	Address from_local{};
+	Address from_peer{};
+	// The peer had made a new connection before this one was found dead.
+	bool is_late = false;
 
 	// The journal adds these.
 	u64 sequence = 0;
+	u64 failures_so_far = 0;
 	u64 wall_clock_ms = 0;
 	Instant time;
 	bool logged = false;
 
+	bool is_failure() const { return noteworthy && failure.cause != Cause::none; }
+	// A failure, or the end of one.
+	bool is_trouble() const { return is_failure() || outage || kind == Kind::path_up; }
 	// Both are failures that belong in the log, of one cause and with one peer.
 	bool repeats(const Event &past) const;
 	void print_fields(Line &line, bool with_keys) const;

@@ -2,6 +2,7 @@
 // What the device showed of a failure.
 #pragma once
 
+#include <rpcrdma/base/time.hpp>
 #include <rpcrdma/kernel/verbs.hpp>
 #include <rpcrdma/proto/header.hpp>
 
@@ -26,8 +27,12 @@ struct Evidence {
 	u32 status = 0;
 	u32 vendor_error = 0;
 	u32 flushed = 0;
+	Instant last_message; // or else when the connection came up
 
 	bool shows_refused_probe() const;
+	// The two ends of a Send with Invalidate whose key is not valid.
+	bool shows_refused_invalidation() const;
+	bool shows_refused_message() const;
 };
 
 } // namespace rpcrdma

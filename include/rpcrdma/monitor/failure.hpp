@@ -12,6 +12,7 @@ enum class Cause : u8 {
 	flushed, // only a symptom: the real cause replaces it when it shows up
 	closed_locally,
 	closed_by_nfsd,
+	closed_by_admin,
 	peer_disconnected,
 	address_unresolved,
 	route_unresolved,
@@ -24,6 +25,11 @@ enum class Cause : u8 {
 	no_resources,
 	device_removed,
 	address_changed,
+	address_removed,
+	neighbour_changed,
+	mtu_too_small,
+	key_withdrawn,
+	late_reply,
 	completion_failed,
 	queue_failed,
 	post_failed,
@@ -37,6 +43,11 @@ enum class Cause : u8 {
 	broken_invariant,
 	over_budget,
 	no_first_call,
+	path_silent,
+	path_down,
+	path_removed,
+	rebalanced,
+	unsafe_resend,
 	// These leave the connection up. Record indexes them: keep the first and the last in place.
 	malformed_message,
 	chunks_unusable,
@@ -47,6 +58,14 @@ enum class Cause : u8 {
 	device_memory,
 	call_refused,
 };
+
+// This host has closed a connection with which nothing was wrong.
+constexpr bool is_deliberate(Cause cause)
+{
+	return cause == Cause::closed_locally || cause == Cause::closed_by_admin ||
+	       cause == Cause::path_down || cause == Cause::path_removed ||
+	       cause == Cause::rebalanced;
+}
 
 struct Failure {
 	Cause cause = Cause::none;

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // What one network namespace shows in /proc/net/rpcrdma: the records of its connections and
-// listeners, and its latest events. No RPC that goes well comes here.
+// listeners, its peers, and its latest events. No RPC that goes well comes here.
 #pragma once
 
 #include <rpcrdma/base/list.hpp>
-#include <rpcrdma/monitor/event.hpp>
+#include <rpcrdma/monitor/peers.hpp>
 
 namespace rpcrdma {
 
@@ -20,6 +20,7 @@ public:
 // Every method needs the JournalLock.
 class Journal : public rpcrdma_journal {
 public:
+	// Of trouble, and as many of others, which so never push a failure out.
 	static constexpr u32 max_events = 512;
 	// The kernel log hears of one cause with one peer at most once in this time.
 	static constexpr Duration log_interval = seconds(30);
@@ -42,19 +43,24 @@ public:
 	Record *find_record(u32 id) const;
 	void show_events(seq_file *file, bool with_keys);
 
+	Peers peers;
+
 private:
 	struct Entry : ListNode<> {
 		Event event;
 	};
 
 	bool log(const Event &event);
-	Entry *make_room();
+	Entry *make_room(bool for_trouble);
+	Entry *take_oldest(bool of_trouble);
 
 	shim_index records_{};
 	List<Entry> entries_; // oldest first
-	u32 entry_count_ = 0;
+	u32 trouble_count_ = 0;
+	u32 other_count_ = 0;
 	u32 last_id_ = 0;
 	u64 last_sequence_ = 0;
+	u64 failures_ = 0;
 };
 
 } // namespace rpcrdma

@@ -17,6 +17,11 @@ struct Seconds {
 	u64 ms;
 };
 
+// An address without its port.
+struct Host {
+	const shim_address &address;
+};
+
 class Line : Pinned {
 public:
 	Line &operator<<(const char *text);
@@ -26,6 +31,7 @@ public:
 	Line &operator<<(Hex number);
 	Line &operator<<(Seconds time);
 	Line &operator<<(const shim_address &address);
+	Line &operator<<(Host host);
 
 	// Appends key=value. No value has a space in it.
 	template <class Value>
@@ -38,7 +44,7 @@ public:
 	const char *finish();
 
 private:
-	static constexpr u32 capacity = 1000;
+	static constexpr u32 capacity = 2000;
 
 	void add(char character);
 	void add_digits(u64 number, u32 base, u32 at_least);

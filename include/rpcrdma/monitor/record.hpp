@@ -11,8 +11,16 @@ namespace rpcrdma {
 // The connection or the listener that a record is about.
 class StatusSource {
 public:
-	// Adds its state and counters as fields. Runs under the JournalLock.
+	struct Reading {
+		Traffic traffic;
+		std::optional<Instant> oldest_call;
+	};
+
+	// All run under the JournalLock. The first adds its state and counters as fields.
 	virtual void print_status(Line &line) = 0;
+	// Hands over the latencies that are new since the last time.
+	virtual Reading take_reading(Latencies &) { return {}; }
+	virtual Result<> close_for_admin() { return Errno::invalid; }
 
 protected:
 	~StatusSource() = default;
@@ -23,10 +31,13 @@ class Record : public shim_index_entry, Pinned {
 public:
 	explicit Record(StatusSource &source) : shim_index_entry{}, source_(source) {}
 
-	// The source can be asked for its status from open() until close().
+	// The source can be asked for its status from open() until close(). A record that is not
+	// open tells nothing of its connection.
 	void open(net *network, Side side);
 	void close();
 	u32 id() const { return who_.id; }
+	// The client, or a mount's server, whose counters it adds to from now on.
+	void count_for(const Address &host);
 
 	// The status goes on showing the previous attempt's device until the wait is over.
 	void note_next_attempt(const Address &peer, Duration wait);
@@ -40,20 +51,38 @@ public:
 	// A flood of these costs an atomic operation each.
 	RARE void on_rpc_failed(Cause cause, Xid xid);
 
+	// For a client with several paths. The last is about any of them, which is up without a
+	// cause.
+	void on_moved(Failure reason, const Address &from_local, const Address &from_peer);
+	void on_move_withheld();
+	void on_path_news(const Address &local, const Address &peer, Failure failure);
+
 	// Some adapters refuse the empty Write that is our probe, and that ends the connection.
 	bool peer_has_refused_a_probe();
 
-	// Needs the JournalLock.
+	// These need the JournalLock. The second brings its peer's counters up to date, and returns
+	// the arrival of its oldest Call.
 	void print(Line &line);
+	std::optional<Instant> collect();
+	Result<> close_for_admin() { return source_.close_for_admin(); }
 
 private:
 	static constexpr u32 rpc_causes =
 		u32(Cause::call_refused) - u32(Cause::malformed_message) + 1;
 
+	// Applies it to the sum of all peers too.
+	template <class Function>
+	void update_peer(Function function);
+	void leave_peer();
+	void note_unanswered_calls();
+
 	StatusSource &source_;
 	net *network_ = nullptr;
 	Journal *journal_ = nullptr;
 	Identity who_;
+	Peer *peer_ = nullptr;
+	Traffic collected_;
+	u32 collected_failed_rpcs_ = 0;
 
 	std::optional<Outage> outage_;
 	u64 causes_told_ = 0; // in this outage, by their place among the explanations

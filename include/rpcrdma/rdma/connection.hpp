@@ -13,6 +13,7 @@ namespace rpcrdma {
 // A role's share of a connection's status.
 struct RpcUsage {
 	std::optional<u32> transport_id;
+	u32 most_credits = 0; // by the sysctl, when it was read
 	u32 credits = 0;
 	u32 credits_used = 0;
 	std::optional<Instant> oldest_call;
@@ -32,6 +33,8 @@ class ConnectionOwner : public TickHandler {
 public:
 	// At any time while the record is open, and under the JournalLock.
 	virtual RpcUsage usage(const ChannelUsage &channel) const = 0;
+	virtual void print_more(Line &) {}
+	virtual void take_latencies(Latencies &) {}
 
 	// From the setup. Before the handshake, the role posts Receives and opens its pools.
 	virtual SetupResult<> prepare(Channel &channel) = 0;
@@ -39,8 +42,12 @@ public:
 
 	// From the teardown, in this order, whether or not prepare() has run.
 	virtual void on_closing(bool was_established) = 0;
+	// Whether a Reply may still come for memory that is no longer on offer.
+	virtual bool has_withdrawn_keys() { return false; }
 	// The device has let go of all memory, and nobody holds a Pass.
 	virtual void on_drained() = 0;
+	// If so, the next attempt may take another port, and does not wait for this one.
+	virtual bool has_other_paths() { return false; }
 	// The connection is idle, and may be freed.
 	virtual void on_closed(Failure failure) = 0;
 
@@ -87,7 +94,19 @@ public:
 	// From a server's prepare().
 	bool peer_has_announced() { return attempt().handshake.agreement().peer_announced; }
 
+	// From on_established(), or with a Pass.
+	Address local_address() { return shim_cm_local_address(attempt().handshake.id().raw()); }
+	bool may_probe() { return attempt().watchdog.may_probe(); }
+
+	// While an attempt runs: its request is out, and the server must not find it withdrawn.
+	bool must_await_answer()
+	{
+		return phase().state == ConnectionState::connecting &&
+		       attempt().handshake.is_patient();
+	}
+
 	// Any context, any state.
+	Lifecycle::Phase phase() { return lifecycle_.phase(); }
 	Pass use() { return Pass(*this); }
 	void fail(Failure failure) { lifecycle_.fail(failure); }
 	// Both bring an on_batch_end(). The second is for a shortage whose end nobody will
@@ -146,9 +165,12 @@ private:
 	SetupResult<> establish();
 
 	void tear_down();
+	Failure diagnose(Failure failure);
 	void destroy_id();
 
 	void print_status(Line &line) override;
+	Reading take_reading(Latencies &latencies) override;
+	Result<> close_for_admin() override;
 
 	ConnectionOwner &owner_;
 	MessageSink &sink_;

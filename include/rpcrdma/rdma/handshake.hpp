@@ -2,6 +2,7 @@
 // One attempt's dealings with the connection manager, up to an agreement with the peer.
 #pragma once
 
+#include <rpcrdma/kernel/settings.hpp>
 #include <rpcrdma/monitor/record.hpp>
 #include <rpcrdma/proto/private_data.hpp>
 #include <rpcrdma/rdma/lifecycle.hpp>
@@ -14,6 +15,11 @@ struct Destination {
 	Address server{};
 	Duration handshake_timeout = usual_handshake_timeout;
 	bool carries_swap = false;
+	Address local{}; // unless routing is to choose it
+	Duration resolve_timeout = seconds(5);
+
+	// The server may be one that must not find its request withdrawn.
+	bool is_patient() const { return handshake_timeout > usual_handshake_timeout; }
 };
 
 // A step asks the connection manager for something and sets a deadline; the answer brings the next
@@ -22,7 +28,8 @@ class Handshake {
 public:
 	Handshake(rpcrdma_connection &connection, Lifecycle &lifecycle, Record &record,
 		  const PrivateData &offer)
-		: connection_(connection), lifecycle_(lifecycle), record_(record), offer_(offer)
+		: connection_(connection), lifecycle_(lifecycle), record_(record),
+		  configured_(offer), offer_(offer)
 	{
 	}
 
@@ -42,13 +49,15 @@ public:
 	// An admin hears of a silent server long before we give it up.
 	void report_silence(Lifecycle::Phase phase);
 
+	// What the sysctls said when the attempt began.
+	void print_settings(Line &line) const;
+
 	CmId &id() { return id_; }
 	u32 receive_size() const { return offer_.receive_size; }
 	Agreement agreement() const { return negotiate(offer_, peer_offer_); }
 	bool is_server() const { return is_server_; }
 	bool carries_swap() const { return destination_.carries_swap; }
-	// The server may be one that must not find its request withdrawn.
-	bool is_patient() const { return destination_.handshake_timeout > usual_handshake_timeout; }
+	bool is_patient() const { return destination_.is_patient(); }
 
 private:
 	void note_peer(const CmParameters &parameters);
@@ -58,6 +67,8 @@ private:
 	Record &record_;
 	CmId id_;
 	Destination destination_;
+	const PrivateData configured_;
+	const u8 traffic_class_ = traffic_class();
 	PrivateData offer_;
 	std::optional<PrivateData> peer_offer_;
 	u32 peer_read_limit_ = 0;

@@ -11,6 +11,8 @@ class MessageSink {
 public:
 	// From the poll, or from the drain that ends it.
 	virtual void on_receive(Channel &channel, Receive &receive) = 0;
+	// The same, before each batch of messages.
+	virtual void on_batch_start() {}
 	// The same, before the first message since Poller::has_heard_from_peer().
 	virtual void on_traffic() {}
 	// From the poll, after each batch of completions. A batch may be empty.
@@ -30,6 +32,8 @@ public:
 	// This one also takes all of the Send Queue's completions that are due by then, and ends
 	// its pause.
 	void poll_later() { late_poll_.queue(late_poll_delay); }
+	// Before the first poll.
+	void on_established() { evidence_.last_message = now(); }
 	void on_completions_lost() { completions_lost_.exchange(1); }
 	// Whether a message has come since the last time.
 	bool has_heard_from_peer() { return heard_.exchange(0) != 0; }

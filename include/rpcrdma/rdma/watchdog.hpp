@@ -4,6 +4,7 @@
 
 #include <rpcrdma/rdma/handshake.hpp>
 #include <rpcrdma/rdma/poller.hpp>
+#include <rpcrdma/rdma/probe.hpp>
 
 namespace rpcrdma {
 
@@ -46,26 +47,12 @@ public:
 	// Fails the connection if a completion has been due for this long. For on_tick() only.
 	void require_progress_within(Duration limit);
 
+	// With a Pass. It tells a dead fabric from a slow peer.
+	void print(Line &line) const;
+
 private:
 	static constexpr Duration tick_interval = seconds(1);
 	static constexpr Duration setup_tick_interval = milliseconds(500);
-
-	// An RDMA Write of no bytes, which the peer's device acknowledges by itself.
-	class Probe final : public Operation {
-	public:
-		explicit Probe(const Channel &channel) : channel_(channel)
-		{
-			signal_ = Signal::awaited;
-		}
-
-		bool emit(Batch &batch) override;
-		void retire(Outcome) override { in_flight.exchange(0); }
-
-		Atomic in_flight;
-
-	private:
-		const Channel &channel_;
-	};
 
 	void tick();
 	void watch_setup();
@@ -77,11 +64,13 @@ private:
 	Lifecycle &lifecycle_;
 	Gate &gate_;
 	Work tick_;
-	Probe probe_{channel_};
+	Probe probe_;
 	bool may_probe_ = false;
 	Instant last_heard_;
 	Instant last_progress_;
 	Instant last_trim_;
+	Published last_sign_of_life_; // the low bits of the clock
+	Published round_trip_us_;
 };
 
 } // namespace rpcrdma

@@ -57,6 +57,11 @@ struct shim_cm_event {
 	struct shim_cm_parameters parameters;
 };
 
+struct shim_mtus {
+	u32 path;
+	u32 interface;
+};
+
 struct shim_qp_shape {
 	u32 send_depth;
 	u32 send_sges;
@@ -72,11 +77,14 @@ int shim_cm_create(struct net *net, struct rpcrdma_connection *connection, struc
 int shim_cm_create_listener(struct net *net, struct rpcrdma_listener *listener,
 			    struct rdma_cm_id **id);
 void shim_cm_destroy(struct rdma_cm_id *id);
+/* Its connection hears no more of it. */
+void shim_cm_disown(struct rdma_cm_id *id);
 /* For a listener, or before the route is resolved. */
 void shim_cm_set_traffic_class(struct rdma_cm_id *id, u8 traffic_class);
 int shim_cm_listen(struct rdma_cm_id *id, const struct shim_address *address, u32 backlog);
-int shim_cm_resolve_address(struct rdma_cm_id *id, const struct shim_address *peer,
-			    u32 timeout_ms);
+/* A local address of all zeroes leaves the choice to routing. */
+int shim_cm_resolve_address(struct rdma_cm_id *id, const struct shim_address *local,
+			    const struct shim_address *peer, u32 timeout_ms);
 int shim_cm_resolve_route(struct rdma_cm_id *id, u32 timeout_ms);
 int shim_cm_connect(struct rdma_cm_id *id, const struct shim_cm_parameters *parameters);
 int shim_cm_accept(struct rdma_cm_id *id, const struct shim_cm_parameters *parameters);
@@ -97,6 +105,8 @@ struct ib_device *shim_cm_device(const struct rdma_cm_id *id);
 /* NULL if the id is not bound to a device. */
 const char *shim_cm_device_name(const struct rdma_cm_id *id);
 void shim_cm_device_limits(const struct rdma_cm_id *id, struct shim_device_limits *limits);
+/* Of RDMA packets: the connection's, and what its interface allows now. Both are 0 but on RoCE. */
+struct shim_mtus shim_cm_mtus(const struct rdma_cm_id *id);
 struct shim_address shim_cm_local_address(const struct rdma_cm_id *id);
 struct shim_address shim_cm_peer_address(const struct rdma_cm_id *id);
 

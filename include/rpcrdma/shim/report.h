@@ -65,8 +65,10 @@ void shim_report_bug(const char *file, u32 line);
 
 /* Returns false for an address of all zeroes. */
 bool shim_address_text(const struct shim_address *address, char *text);
+void shim_address_host_text(const struct shim_address *address, char *text);
 bool shim_address_same_host(const struct shim_address *a, const struct shim_address *b);
 u16 shim_address_port(const struct shim_address *address);
+void shim_address_set_port(struct shim_address *address, u16 port);
 
 void shim_index_add(struct shim_index *index, struct shim_index_entry *entry);
 void shim_index_remove(struct shim_index *index, struct shim_index_entry *entry);
@@ -87,6 +89,11 @@ void rpcrdma_journal_destroy(struct rpcrdma_journal *journal);
 /* Returns the lowest id of a record from this one on, or 0. It may be gone before it is shown. */
 u32 rpcrdma_find_record(struct rpcrdma_journal *journal, u32 id);
 void rpcrdma_show_record(struct rpcrdma_journal *journal, struct seq_file *file, u32 id);
+int rpcrdma_close_connection(struct rpcrdma_journal *journal, u32 id);
+/* The peers are found and shown in the same way, with the counts that were last collected. */
+void rpcrdma_collect_tallies(struct rpcrdma_journal *journal);
+u32 rpcrdma_find_peer(struct rpcrdma_journal *journal, u32 number);
+void rpcrdma_show_peer(struct rpcrdma_journal *journal, struct seq_file *file, u32 number);
 void rpcrdma_show_events(struct rpcrdma_journal *journal, struct seq_file *file, bool with_keys);
 void rpcrdma_show_causes(struct seq_file *file);
 int rpcrdma_show_budget(struct seq_file *file);

@@ -85,6 +85,8 @@ void rpcrdma_server_payload(struct rpcrdma_request *context, u32 offset, u32 len
 int rpcrdma_server_reply(struct rpcrdma_server *server, struct svc_rqst *thread,
 			 struct rpcrdma_request *context, const struct shim_xdr *reply, bool wrapped);
 void rpcrdma_server_drop(struct rpcrdma_server *server, struct rpcrdma_request *context);
+/* The connection's local address is gone, and the detach follows. */
+void rpcrdma_server_address_removed(struct rpcrdma_server *server);
 void rpcrdma_server_detach(struct rpcrdma_server *server);
 void rpcrdma_server_free(struct rpcrdma_server *server);
 

@@ -55,7 +55,8 @@ void shim_work_queue(struct delayed_work *work, enum shim_workqueue queue, u32 d
 void shim_work_flush(struct delayed_work *work);	/* sleeps */
 void shim_work_cancel(struct delayed_work *work);	/* sleeps */
 
-u64 shim_now_ms(void);
+u64 shim_now_ms(void);	/* cheap, and only as fine as the tick */
+u64 shim_now_ns(void);
 u64 shim_wall_clock_ms(void);
 void shim_sleep_ms(u32 ms);
 u32 shim_online_cpus(void);

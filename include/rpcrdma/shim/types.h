@@ -26,6 +26,7 @@ struct rpcrdma_client;		/* behind a mount's rpc_xprt */
 struct rpcrdma_connection;	/* behind an rdma_cm_id and its queues */
 struct rpcrdma_journal;		/* of a network namespace */
 struct rpcrdma_listener;	/* behind a listening svc_xprt */
+struct rpcrdma_paths;		/* the table of a network namespace */
 struct rpcrdma_request;		/* a Call that nfsd works on */
 struct rpcrdma_sender;		/* behind the rpc_xprt of nfsd's callbacks */
 struct rpcrdma_server;		/* behind a connected svc_xprt */

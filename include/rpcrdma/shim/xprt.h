@@ -91,6 +91,8 @@ void shim_xprt_resume(struct rpc_xprt *xprt);
 
 /* Finds the request that waits for a Reply. It cannot end or change until it is unpinned. */
 struct rpc_rqst *shim_xprt_pin(struct rpc_xprt *xprt, u32 xid);
+/* From its last transmission until it was pinned. */
+u64 shim_request_round_trip_ns(const struct rpc_rqst *request);
 void shim_request_unpin(struct rpc_rqst *request);
 void shim_request_complete_and_unpin(struct rpc_rqst *request, u32 length);
 /* Ends a pinned request's task with an error, and without a resend. */
@@ -102,6 +104,9 @@ u8 *shim_request_buffer(const struct rpc_rqst *request);
 void shim_request_set_buffers(struct rpc_rqst *request, u8 *call, u8 *reply);
 void shim_request_set_reply_head(struct rpc_rqst *request, u32 length);
 void shim_request_mark_sent(struct rpc_rqst *request);
+/* The same for all transports of a mount, and good only for comparing. */
+const void *shim_request_mount(const struct rpc_rqst *request);
+bool shim_request_has_session(const struct rpc_rqst *request); /* NFSv4.1 or later */
 /* These two are for the request's own task; the second only within rpcrdma_client_connect(). */
 void shim_request_set_movable(struct rpc_rqst *request, bool movable);
 void shim_request_start_over(struct rpc_rqst *request);

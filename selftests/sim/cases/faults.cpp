@@ -82,10 +82,16 @@ void cancel(const Shot &shot)
 		sleep(skewed(100 * us));
 }
 
+// An id has none before its address is resolved.
+Link &link_of(const Shot &shot)
+{
+	return shot.id.link ? *shot.id.link : shot.mount.link;
+}
+
 void remove_device(const Shot &shot)
 {
 	Adapter &adapter =
-		shot.id.side == client_side ? shot.mount.link.client : shot.mount.link.server;
+		shot.id.side == client_side ? link_of(shot).client : link_of(shot).server;
 
 	if (!adapter.device)
 		return;
@@ -129,7 +135,7 @@ void hold(const Shot &shot, u32 &count)
 void cut_link(const Shot &shot)
 {
 	world.silent_loss = true;
-	hold(shot, shot.mount.link.cuts);
+	hold(shot, link_of(shot).cuts);
 }
 
 void freeze(const Shot &shot)

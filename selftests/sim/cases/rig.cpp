@@ -109,6 +109,17 @@ void Rig::add_mounts()
 	}
 }
 
+void Rig::add_transports(u32 count)
+{
+	for (; count != 0; count--) {
+		others_.push_back({.link = link,
+				   .switch_id = switch_id,
+				   .has_session = has_session,
+				   .only_reads = only_reads});
+		mounts.push_back(&others_.back());
+	}
+}
+
 void Rig::start(bool with_nfsd)
 {
 	has_nfsd_ = with_nfsd;

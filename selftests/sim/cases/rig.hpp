@@ -30,6 +30,8 @@ public:
 
 	// Adds adapters, links and mounts. One of the mounts shares no adapter with the first.
 	void add_mounts();
+	// Further transports of the first mount, as nconnect makes them.
+	void add_transports(u32 count);
 	void start(bool with_nfsd = true);
 	// Starts, and waits for one RPC of each mount.
 	void start_warm();
@@ -53,6 +55,9 @@ bool report_faults();
 void calm_traffic();
 void faulty_traffic();
 void topology_drill();
+void faulty_paths();
+void path_drill();
+void record_drill();
 void recovery_drill();
 void adapter_drill();
 void shortage_drill();

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // The two real ends together, with and without faults.
-#include "rig.hpp"
+#include "paths.hpp"
 
 namespace sim {
 
@@ -23,14 +23,13 @@ void calm_traffic()
 	});
 }
 
-void faulty_traffic()
+namespace {
+
+void run_through_faults(Rig &rig)
 {
 	const u32 rpcs = one_in(16) ? 60 : between(2, 16);
 	const bool impatient = one_in(8); // unmounts in the thick of it
-	Rig rig;
 
-	if (one_in(16))
-		rig.add_mounts();
 	plan_faults(rig, one_of({1, 1, 2, 3, 6}), rpcs);
 	rig.start();
 	rig.on_each_mount([&](Mount &mount) {
@@ -53,6 +52,51 @@ void faulty_traffic()
 		mount.finish_within(world.silent_loss ? 1000 * second : 30 * second,
 				    "no progress after the faults have stopped");
 	});
+}
+
+} // namespace
+
+void faulty_traffic()
+{
+	Rig rig;
+
+	if (one_in(16))
+		rig.add_mounts();
+	run_through_faults(rig);
+}
+
+// An admin changes the table meanwhile, so that drains meet cancels, callbacks and unmounts.
+void faulty_paths()
+{
+	std::optional<Paths> paths;
+	u32 changes = 0;
+	{
+		Rig rig;
+		const Time hold = one_of({never, never, 0 * second, 2 * second});
+
+		paths.emplace(rig, between(2, 3), Paths::Sharing::anything);
+		rig.add_transports(one_of({0, 0, 1, 2}));
+		if (!one_in(4))
+			paths->apply(~0U, hold);
+		for (u32 count = changes = below(4); count != 0; count--) {
+			spawn("admin", scripted_side, [&, hold] {
+				sleep(one_in(2) ? skewed(5 * ms) : skewed(3 * second));
+				paths->apply(below(8), hold);
+				changes--;
+			});
+		}
+		run_through_faults(rig);
+		if (one_in(2))
+			rig.on_each_mount([](Mount &mount) {
+				for (u32 bursts = below(8); bursts != 0; bursts--) {
+					sleep(skewed(500 * ms));
+					mount.offer_load(between(1, 4), now() + 1 * second);
+					if (one_in(4))
+						mount.cancel_one();
+				}
+			});
+	}
+	wait([&] { return changes == 0; });
 }
 
 } // namespace sim

@@ -11,13 +11,16 @@ namespace sim {
 inline u64 random_state;
 
 // SplitMix64.
-inline u64 random_bits()
+inline u64 mix_bits(u64 bits)
 {
-	u64 bits = random_state += 0x9e3779b97f4a7c15;
-
 	bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
 	bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
 	return bits ^ bits >> 31;
+}
+
+inline u64 random_bits()
+{
+	return mix_bits(random_state += 0x9e3779b97f4a7c15);
 }
 
 inline u32 below(u64 limit)

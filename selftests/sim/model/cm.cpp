@@ -211,6 +211,12 @@ void take_parameters(Id &id, const shim_cm_parameters &parameters)
 	id.parameters = parameters;
 }
 
+// It belongs to no transport.
+bool is_knock(const rpcrdma_connection *connection)
+{
+	return !world.clients.contains(allocation_start(connection));
+}
+
 int resolve(Id &id, Id::Stage stage, std::function<void()> answer,
 	    const char *shim = __builtin_FUNCTION())
 {
@@ -281,15 +287,17 @@ void shim_cm_adopt(Id *id, rpcrdma_connection *connection)
 
 int shim_cm_create(net *net, rpcrdma_connection *connection, Id **id)
 {
-	std::vector<Time> &attempts = net->attempts;
+	std::vector<Time> &attempts = is_knock(connection) ? net->knocks : net->attempts;
 
 	might_sleep();
 	attempts.push_back(now());
-	REQUIRE(attempts.size() <= 5 || now() - attempts[attempts.size() - 6] > 1 * second,
+	REQUIRE(attempts.size() <= 5 || now() - attempts[attempts.size() - 6] > 1 * second ||
+			is_knock(connection),
 		"more than 5 attempts to connect in a second");
 
 	Id &created = create_id({});
 	created.mount = net;
+	created.is_knock = is_knock(connection);
 	created.state = resolving_address;
 	created.is_patient = net->connects == 0 || !net->server_has_announced;
 	shim_cm_adopt(&created, connection);
@@ -314,11 +322,25 @@ int shim_cm_create_listener(net *, rpcrdma_listener *listener, Id **id)
 void shim_cm_destroy(Id *id)
 {
 	might_sleep();
+	// cm_destroy_id() waits for its last message, which a dead port does not send.
+	if (world.has_dead_ports && id->side == client_side && id->link &&
+	    id->stage >= Id::handshake)
+		wait_for(10 * second, [id] { return id->link->cuts == 0; });
 	lock_handler(*id);
 	REQUIRE(id->stage != Id::destroyed && !id->qp, "an id is destroyed out of turn");
 	REQUIRE(!id->connection || id->state == closing, "an id is destroyed without a teardown");
 	forget(*id);
 	step();
+}
+
+void shim_cm_disown(Id *id)
+{
+	might_sleep();
+	lock_handler(*id);
+	REQUIRE(id->state == closing, "an id is disowned without a teardown");
+	world.id_of_allocation.erase(allocation_start(std::exchange(id->connection, nullptr)));
+	id->handler = [](Id *, const shim_cm_event &) { return 0; };
+	id->handler_owner = nullptr;
 }
 
 void shim_cm_set_traffic_class(Id *id, u8 traffic_class)
@@ -344,9 +366,12 @@ int shim_cm_listen(Id *id, const shim_address *address, u32)
 }
 
 // addr_handler() binds the id to the device at this end of the route.
-int shim_cm_resolve_address(Id *id, const shim_address *peer, u32)
+int shim_cm_resolve_address(Id *id, const shim_address *local, const shim_address *peer, u32)
 {
-	id->link = &route(id->side, peer->words[0]);
+	id->link = &route(id->side, peer->words[0], local->words[0]);
+	// cma_acquire_dev_by_src_ip()
+	if (local->words[0] != 0 && !id->link->client.device)
+		return enter_stage(*id, Id::fresh) ?: -ENODEV;
 	return resolve(*id, Id::fresh, [id] {
 		id->address = id->link->client.address;
 		id->device = id->link->client.device;
@@ -443,6 +468,12 @@ void shim_cm_device_limits(const Id *id, shim_device_limits *limits)
 	*limits = shim_cm_device(id)->profile.limits;
 }
 
+shim_mtus shim_cm_mtus(const Id *id)
+{
+	REQUIRE(id->device, "the id is bound to no device");
+	return {4096, id->link->mtu};
+}
+
 shim_address shim_cm_local_address(const Id *id)
 {
 	return {{id->address}};
@@ -450,5 +481,5 @@ shim_address shim_cm_local_address(const Id *id)
 
 shim_address shim_cm_peer_address(const Id *id)
 {
-	return {{id->peer->address, id->mount ? id->mount->port : 0}};
+	return {{id->peer->address, id->mount && !id->peer->is_knock ? id->mount->port : 0}};
 }

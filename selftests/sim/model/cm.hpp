@@ -4,10 +4,13 @@
 
 #include "world.hpp"
 
-// Each mount has a struct net of its own, by which an id knows whose it is. All share one journal.
+// Each mount has a struct net of its own, by which an id knows whose it is. All share one journal,
+// and one table of paths.
 struct net {
 	u32 port = ++sim::world.mounts;	 // that its connections come from
 	std::vector<sim::Time> attempts; // when each began
+	std::vector<sim::Time> knocks;
+	ib_qp *queue_pair = nullptr; // the latest
 	u32 connects = 0;
 	bool server_has_announced = false; // when it last connected
 };
@@ -69,6 +72,7 @@ struct rdma_cm_id {
 	sim::Endpoint *endpoint = nullptr;
 	rdma_cm_id *peer = nullptr;
 	shim_cm_parameters parameters{}; // as this side gave them
+	bool is_knock = false;
 	bool listens = false;
 	bool said_goodbye = false;
 	bool is_patient = false; // the client has no reason to know that the server is Linux

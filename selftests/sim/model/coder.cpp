@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // NFS's encoders and decoders, as far as they decide the layout of the buffers.
 #include "rpc.hpp"
+#include "verbs.hpp"
 
 using namespace sim;
 
@@ -55,6 +56,28 @@ void Coder::underestimate()
 				      ? LAYOUT_NFS4_GETACL
 				      : one_of({LAYOUT_NFS4_GETXATTR, LAYOUT_NFS4_LISTXATTRS});
 	flags_.receive_pages_eligible = false;
+}
+
+// nfsd_cache_key_cmp(): without a session, only the client's address tells a resend from a new
+// Call.
+void Coder::note_transmission(const rpc_xprt &xprt)
+{
+	if (!xprt.client)
+		return;
+
+	const ib_qp *now_on = xprt.arguments.network->queue_pair;
+	const ib_qp *before = std::exchange(sent_on_, now_on);
+	const bool is_harmless = rpc.program == 100003 &&
+				 rpc.procedure_index == (rpc.version == 3 ? 6 : LAYOUT_NFS4_GETACL);
+
+	if (!before)
+		return;
+	world.resends++;
+	REQUIRE(before->destroyed, "%#x is sent again before its old connection is fenced", xid);
+	REQUIRE(before->id->address == now_on->id->address || is_harmless ||
+			(xprt.serve_callback && rpc.version == 4) ||
+			now() + 1 * ms - before->destroyed_at >= world.shortest_hold,
+		"%#x is sent again from another address", xid);
 }
 
 // xdr_write_pages(). gss_wrap_req_priv() makes new pages each time, and moves the tail there too.

@@ -90,7 +90,7 @@ void call_back(svc_xprt &connection, Exchange &exchange)
 void Mount::mount()
 {
 	const OnSide side(client_side);
-	xprt_create arguments = {&network, {{link.server.address}}};
+	xprt_create arguments = {&network, {{link.server.address}}, nullptr, switch_id};
 
 	while (const int error = rpcrdma_client_create(&arguments, &xprt)) {
 		REQUIRE(error == -ENOMEM && world.disturbed, "cannot mount: error %d", error);
@@ -152,7 +152,14 @@ Exchange &Mount::start_rpc(Shape shape)
 		    one_in(30))
 			coder.underestimate();
 
+		if (has_session)
+			coder.rpc.version = 4;
+		else if (only_reads)
+			coder.rpc = {coder.rpc.call_size, coder.rpc.reply_size, 100003, 3, 6};
+
+		const Time start = now();
 		const int status = task.call(*xprt, coder);
+		longest_rpc = std::max(longest_rpc, now() - start);
 		trace("%#x ends with %d", exchange.xid, status);
 		// xprt_transmit() also gives the lock's holder the signal of a task ahead of it.
 		REQUIRE(status == 0 || status == moved ||
@@ -206,6 +213,7 @@ int Mount::ping()
 	Coder coder(pick_exchange(Shape::small), true);
 	rpc_task task;
 
+	coder.rpc = {coder.rpc.call_size, coder.rpc.reply_size, 100003, 3, 6};
 	task.soft = task.soft_connect = true;
 	task.initial_timeout = timeout;
 	return task.call(*xprt, coder);

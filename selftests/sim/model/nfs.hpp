@@ -37,14 +37,17 @@ struct Mount {
 
 	Link &link;
 	net &network = keep<net>();
+	const void *switch_id = this; // another's makes this a further transport of that mount
 	rpc_xprt *xprt = nullptr;
 	TaskQueue tasks;
 	u32 rpcs_ended = 0;
 	u32 callbacks_running = 0;
+	Time longest_rpc = 0;
 	Time timeout = 60 * second;
 	bool soft = false;
 	bool has_session = one_in(2); // NFSv4.1
-	bool lossy = false;	      // nfsd drops some Calls
+	bool only_reads = false;
+	bool lossy = false; // nfsd drops some Calls
 };
 
 // The caller holds a reference to the connection. Fails unless the outcome is one that is allowed.

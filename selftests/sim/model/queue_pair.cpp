@@ -438,6 +438,8 @@ int shim_cm_create_qp(rdma_cm_id *id, ib_pd *pd, ib_cq *sends, ib_cq *receives,
 	pd->users++;
 	sends->users++;
 	receives->users++;
+	if (id->side == client_side && !id->is_knock)
+		id->mount->queue_pair = &made;
 	id->endpoint = *qp = id->qp = &made;
 	return 0;
 }
@@ -449,6 +451,7 @@ void shim_cm_destroy_qp(rdma_cm_id *id)
 
 	might_sleep();
 	qp.broken = qp.destroyed = true;
+	qp.destroyed_at = now();
 	reclaim(qp, qp.sends, qp.sends.posted());
 	reclaim(qp, qp.receives, qp.receives.posted());
 	disarm_regions(*qp.pd);

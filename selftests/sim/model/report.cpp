@@ -1,8 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// shim/report.h and shim/trace.h: the journal of a seed, and an admin who reads it at any moment.
+// shim/report.h, paths.h and trace.h: the journal of a seed, and an admin who reads it at any
+// moment.
 #include <cstdio>
+#include <rpcrdma/shim/paths.h>
 #include <rpcrdma/shim/report.h>
 #include <rpcrdma/shim/trace.h>
+#include <sstream>
 #include <string>
 
 #include "world.hpp"
@@ -18,6 +21,7 @@ struct seq_file {
 namespace {
 
 rpcrdma_journal *journal;
+rpcrdma_paths *paths;
 u32 references;
 const Context *mutex_owner;
 bool reading;
@@ -28,6 +32,8 @@ void read_files()
 	seq_file events = {.with_keys = one_in(2)};
 
 	count_records();
+	read_file("peers");
+	read_file("paths");
 	rpcrdma_show_events(journal, &events, events.with_keys);
 }
 
@@ -43,6 +49,7 @@ void read_now_and_then()
 void sim::open_journal()
 {
 	journal = rpcrdma_journal_create();
+	paths = rpcrdma_paths_create();
 	reading = one_in(4);
 	if (reading)
 		spawn("reader", scripted_side, read_now_and_then);
@@ -77,6 +84,41 @@ u32 sim::count_records()
 	return records;
 }
 
+std::vector<Fields> sim::read_file(const std::string &name)
+{
+	seq_file file;
+	std::vector<Fields> lines;
+
+	if (name == "events") {
+		rpcrdma_show_events(journal, &file, false);
+	} else if (name == "paths") {
+		rpcrdma_show_paths(nullptr, &file);
+	} else if (name == "peers") {
+		rpcrdma_collect_tallies(journal);
+		for (u32 number = 0; (number = rpcrdma_find_peer(journal, number)) != 0; number++)
+			rpcrdma_show_peer(journal, &file, number);
+	} else {
+		for (u32 id = 0; (id = rpcrdma_find_record(journal, id)) != 0; id++)
+			rpcrdma_show_record(journal, &file, id);
+	}
+
+	std::istringstream text(file.text);
+	for (std::string line; std::getline(text, line);) {
+		std::istringstream words(line);
+		Fields &fields = lines.emplace_back();
+
+		for (std::string key, value;
+		     std::getline(words, key, '=') && words >> value >> std::ws;)
+			fields[key] = value;
+	}
+	return lines;
+}
+
+int sim::close_connection(u32 id)
+{
+	return rpcrdma_close_connection(journal, id);
+}
+
 u64 sim::read_budget(const std::string &share, const std::string &key)
 {
 	seq_file file;
@@ -99,6 +141,7 @@ void sim::close_journal()
 		rpcrdma_show_causes(&causes);
 		REQUIRE(!causes.text.empty(), "no cause is explained");
 	}
+	rpcrdma_paths_destroy(std::exchange(paths, nullptr));
 	rpcrdma_journal_destroy(std::exchange(journal, nullptr));
 }
 
@@ -145,11 +188,26 @@ void shim_journal_put(net *)
 	REQUIRE(references-- != 0, "a namespace is put too often");
 }
 
+rpcrdma_paths *shim_paths_of(net *)
+{
+	return paths;
+}
+
+void shim_pin_namespace(net *network)
+{
+	shim_journal_get(network);
+}
+
+void shim_unpin_namespace(net *network)
+{
+	shim_journal_put(network);
+}
+
 void shim_file_write_line(seq_file *file, const char *line)
 {
 	std::string_view rest = line;
 
-	file->text += line;
+	(file->text += line) += " \n";
 	REQUIRE(file->with_keys || rest.find("_key=") == rest.npos, "a key for all to see: %s",
 		line);
 	while (file->has_pairs && !rest.empty()) {
@@ -182,6 +240,29 @@ void shim_count(shim_counter counter, u32)
 bool shim_address_text(const shim_address *address, char *text)
 {
 	return snprintf(text, SHIM_ADDRESS_TEXT_SIZE, "host%lu", address->words[0]) > 0;
+}
+
+void shim_address_host_text(const shim_address *address, char *text)
+{
+	*text = '\0';
+	if (address->words[0] != 0)
+		shim_address_text(address, text);
+}
+
+// Those from 100 on stand for IPv6.
+shim_address_traits shim_address_parse(net *, const char *text, u32 length, shim_address *address)
+{
+	const std::string word(text, length);
+
+	if (word.size() < 5 || word.size() > 8 || !word.starts_with("host") ||
+	    word.find_first_not_of("0123456789", 4) != word.npos)
+		return {};
+	*address = {{std::stoul(word.substr(4))}};
+	return {u8(address->words[0] < 100 ? 4 : 6), address->words[0] == 0};
+}
+
+void shim_address_set_port(shim_address *, u16)
+{
 }
 
 bool shim_address_same_host(const shim_address *a, const shim_address *b)

@@ -29,6 +29,9 @@ public:
 		return call_pages_.is_mapped() || reply_pages_.is_mapped();
 	}
 
+	// Fails if the Call could run twice, since it now comes from another address.
+	void note_transmission(const rpc_xprt &xprt);
+
 	// The Reply is larger than the room for it.
 	void underestimate();
 
@@ -50,6 +53,7 @@ private:
 	u32 head_slack_ = 0;
 	u32 reply_room_ = 0; // in pages
 	bool may_be_cut_ = false;
+	const ib_qp *sent_on_ = nullptr;
 
 	static u32 pick_base()
 	{
@@ -64,6 +68,7 @@ struct xprt_create {
 	net *network = nullptr;
 	shim_address server{};
 	svc_xprt *connection = nullptr; // bc_xprt
+	const void *mount = nullptr;	// which the transports of nconnect share
 };
 
 struct rpc_rqst {
@@ -72,6 +77,7 @@ struct rpc_rqst {
 	shim_request encoded;
 	u8 *call_buffer;
 	u8 *reply_buffer;
+	sim::Time sent_at;
 	u32 pins;
 	u32 received;
 	u32 connect_cookie;

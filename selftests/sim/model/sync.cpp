@@ -231,6 +231,11 @@ void shim_work_cancel(delayed_work *work)
 	work->cancellers--;
 }
 
+u64 shim_now_ns()
+{
+	return now();
+}
+
 u64 shim_now_ms()
 {
 	step();
@@ -263,7 +268,7 @@ void shim_random_bytes(void *bytes, u32 count)
 	std::generate_n(static_cast<u8 *>(bytes), count, random_bits);
 }
 
-u64 shim_keyed_hash(u32, const shim_hash_key *)
+u64 shim_keyed_hash(u32 value, const shim_hash_key *key)
 {
-	return random_bits();
+	return mix_bits(key->words[0] + value);
 }

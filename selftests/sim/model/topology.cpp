@@ -13,11 +13,12 @@ Adapter &sim::add_adapter(Side side, bool iwarp)
 	return world.adapters.back();
 }
 
-// addr_resolve(). The module names no source address, so the first route wins.
-Link &sim::route(Side from, u64 address)
+// addr_resolve(). Without a source address, the first route wins.
+Link &sim::route(Side from, u64 address, u64 source)
 {
 	for (Link &link : world.links) {
-		if (link.client.side == from && link.server.address == address)
+		if (link.client.side == from && link.server.address == address &&
+		    (source == 0 || link.client.address == source))
 			return link;
 	}
 	fail("no route to address %llu", address);

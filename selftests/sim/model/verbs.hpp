@@ -147,6 +147,7 @@ struct ib_qp final : sim::Endpoint {
 	u64 bytes = 0;		  // of a server's
 	u64 replies = 0;	  // that a server has posted
 	u64 callback_replies = 0; // that it has received from a client of ours
+	sim::Time destroyed_at = 0;
 	bool flushes_late = true;
 	bool has_fibre = false;
 	bool heard = false;

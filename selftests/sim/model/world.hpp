@@ -5,6 +5,7 @@
 #include <deque>
 #include <map>
 #include <rpcrdma/shim/cm.h>
+#include <set>
 #include <string>
 
 #include "engine/fibre.hpp"
@@ -61,11 +62,12 @@ struct Adapter {
 	ib_device *device = nullptr;
 };
 
-// The route from the client's host to the server's address. Both ends are iWARP, or neither.
+// A way from a client's address to a server's. Both ends are iWARP, or neither.
 struct Link {
 	Adapter &client;
 	Adapter &server;
 	u32 cuts = 0; // every packet is lost
+	u32 mtu = 4096;
 };
 
 struct World {
@@ -74,6 +76,8 @@ struct World {
 	std::deque<Link> links;
 	std::vector<rdma_cm_id *> ids;			       // not yet destroyed, oldest first
 	std::map<const void *, rdma_cm_id *> id_of_allocation; // that holds its connection
+	std::set<const void *> clients; // the allocations of the module's transports
+	bool has_dead_ports = false;	// at the client's end of a link that is cut
 	bool private_data = true;
 	bool has_tiny_budget = false;
 	Time firmware_time = 0; // for each queue pair of the server, one at a time
@@ -85,6 +89,8 @@ struct World {
 	u32 withdrawn_requests = 0;
 	u32 evictions = 0; // by nfsd, of connections that it does not trust
 	u32 rpcs_ended = 0;
+	u32 resends = 0;
+	Time shortest_hold = never; // that any table has allowed
 	u64 work_items_run = 0;
 	// All that the server's module holds: memory, nfsd's pages, and the device's queues.
 	u64 server_bytes = 0;
@@ -104,7 +110,7 @@ inline Host &this_host()
 }
 
 Adapter &add_adapter(Side side, bool iwarp);
-Link &route(Side from, u64 address);
+Link &route(Side from, u64 address, u64 source = 0);
 void plug_device(Adapter &adapter);
 // Returns once the module has let go of it.
 void unplug_device(Adapter &adapter);
@@ -115,6 +121,10 @@ void expect_cause(const char *name);
 // What the files in /proc say.
 u32 count_records();
 u64 read_budget(const std::string &share, const std::string &key);
+// The lines of one of these files: connections, peers, events or paths.
+using Fields = std::map<std::string, std::string>;
+std::vector<Fields> read_file(const std::string &name);
+int close_connection(u32 id);
 // Fails unless every record has been closed.
 void close_journal();
 

@@ -259,7 +259,11 @@ void rpc_xprt::put()
 		if (sender)
 			return rpcrdma_sender_destroy(sender);
 		rpcrdma_client_callback_disable(client, ~0U);
+
+		const void *allocation = allocation_start(client);
+
 		rpcrdma_client_destroy(client);
+		world.clients.erase(allocation);
 	});
 }
 
@@ -270,6 +274,8 @@ int shim_xprt_create(xprt_create *arguments, const shim_xprt_settings *settings,
 		return -ENOMEM;
 
 	*xprt = &(keep<rpc_xprt>() = {client, nullptr, *arguments, current().side, *settings});
+	if (client)
+		world.clients.insert(allocation_start(client));
 	if (settings->idle_timeout_ms != 0)
 		spawn("idle timer", current().side, [made = *xprt] { watch_idleness(*made); });
 	return 0;
@@ -468,6 +474,24 @@ void shim_request_set_reply_head(rpc_rqst *request, u32 length)
 void shim_request_mark_sent(rpc_rqst *request)
 {
 	REQUIRE(request->pins != 0, "a request that is not pinned is sent");
+	request->sent_at = now();
+	request->task->procedure->note_transmission(*request->xprt);
+}
+
+u64 shim_request_round_trip_ns(const rpc_rqst *request)
+{
+	REQUIRE(request->pins != 0, "a look at a request that is not pinned");
+	return now() - request->sent_at;
+}
+
+const void *shim_request_mount(const rpc_rqst *request)
+{
+	return request->xprt->arguments.mount;
+}
+
+bool shim_request_has_session(const rpc_rqst *request)
+{
+	return request->xprt->serve_callback != nullptr;
 }
 
 void shim_request_set_movable(rpc_rqst *request, bool movable)
