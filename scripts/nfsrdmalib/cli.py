@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from . import VERSION, doctor, events, metrics, status, top
+from .arguments import bounded
 from .mounts import RDMA_PORT
 from .output import Exit, print_json, printable
 from .paths import apply, check, config, show, table
@@ -21,18 +22,6 @@ EPILOG = """exit status:
   2  the command line is wrong
   3  the information is not available, as with the in-tree module, or a check
      of paths could not run"""
-
-
-def _bounded(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
-    def parse(text: str) -> float:
-        try:
-            if low <= kind(text) <= high:
-                return kind(text)
-        except ValueError:
-            pass
-        raise argparse.ArgumentTypeError(f"'{text}' is not a number from {low:g} to {high:g}")
-
-    return parse
 
 
 def _add_json(command: argparse.ArgumentParser) -> None:
@@ -57,7 +46,7 @@ def _add_path_actions(paths: argparse.ArgumentParser) -> None:
         action.add_argument("-f", "--file", type=Path, help=f"default: {config.DEFAULT_FILE}")
     checking.add_argument("export", nargs="?", type=check.parse_export, metavar="[SERVER:]/EXPORT",
                           help="default: those that are mounted")
-    checking.add_argument("-p", "--port", type=_bounded(int, 1, 65535),
+    checking.add_argument("-p", "--port", type=bounded(int, 1, 65535),
                           help=f"the RDMA port (default: that of the mounts, or {RDMA_PORT})")
 
 
@@ -81,16 +70,11 @@ def _parser() -> argparse.ArgumentParser:
     command = add("events", events.run, "the history of connections, and why they failed")
     command.add_argument("-f", "--follow", action="store_true", help="wait for new events")
     command = add("top", top.run, "live rates, credit use and stalls")
-    command.add_argument("-d", "--interval", type=_bounded(float, 0.1, 3600), default=1.0,
+    command.add_argument("-d", "--interval", type=bounded(float, 0.1, 3600), default=1.0,
                          metavar="SECONDS", help="time between samples (default: 1)")
-    command.add_argument("-n", "--count", type=_bounded(int, 1, 1e9), help="stop after so many")
+    command.add_argument("-n", "--count", type=bounded(int, 1, 1e9), help="stop after so many")
     command = add("doctor", doctor.run, "the faults on the path to a server, and their cures")
-    scope = command.add_mutually_exclusive_group()
-    scope.add_argument("server", nargs="?", help="default: those that are mounted over RDMA")
-    scope.add_argument("--module", action="store_true",
-                       help="check only that the installed module is loaded, or can be")
-    command.add_argument("-p", "--port", type=_bounded(int, 1, 65535), default=RDMA_PORT,
-                         help=f"the server's RDMA port (default: {RDMA_PORT})")
+    doctor.add_arguments(command)
     add("metrics", metrics.run, "counters in the Prometheus text format")
     command = add("paths", show.run, "the paths to each server, and applies or checks them")
     _add_path_actions(command)

@@ -33,6 +33,11 @@ def connections() -> list[Fields]:
     return [_parse(line) for line in _lines("connections")]
 
 
+def peers() -> list[Fields]:
+    """A line for each peer, and for each role one with the peer "all"."""
+    return [_parse(line) for line in _lines("peers")]
+
+
 def budget() -> list[Fields]:
     """A line for each share. An older module, still loaded after an upgrade, has none."""
     return [_parse(line) for line in read(RECORD / "budget").splitlines()]

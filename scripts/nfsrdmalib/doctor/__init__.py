@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import Optional
 
-from ..mounts import nfs_mounts
+from ..arguments import bounded
+from ..mounts import RDMA_PORT, nfs_mounts
 from ..output import Exit, print_json, printable
 from ..paths import address, table
 from ..system import Unavailable
@@ -68,6 +69,15 @@ def _examine(server: Optional[str], port: int) -> Iterator[tuple[str, Finding]]:
     for pair in dict.fromkeys(table.pair_of(line) for line in table.lines()
                               if server is None or address.bare(line["server"]) in named):
         yield from _attempt("path mtu", partial(multipath.check_pair, pair))
+
+
+def add_arguments(command: argparse.ArgumentParser) -> None:
+    scope = command.add_mutually_exclusive_group()
+    scope.add_argument("server", nargs="?", help="default: those that are mounted over RDMA")
+    scope.add_argument("--module", action="store_true",
+                       help="check only that the installed module is loaded, or can be")
+    command.add_argument("-p", "--port", type=bounded(int, 1, 65535), default=RDMA_PORT,
+                         help=f"the server's RDMA port (default: {RDMA_PORT})")
 
 
 def run(args: argparse.Namespace) -> Exit:
