@@ -29,7 +29,7 @@ fill_in() {
 copy_module() {
 	copy_tree "$1$SOURCE" -C "$TOP" --files-from="$TOP/scripts/build/source-folders" Kbuild \
 		scripts/build scripts/swap-module.sh packaging/common.sh \
-		packaging/build-for-kernels.sh packaging/after-removal.sh
+		packaging/build-for-kernels.sh packaging/after-removal.sh packaging/apply-sysctls.sh
 	install -m 644 "$TOP/packaging/dkms.conf" "$1$SOURCE/"
 	fill_in modprobe.conf.in "$1$MODPROBE_RULES" 644
 	install -D -m 644 "$TOP/packaging/depmod.conf" "$1$DEPMOD_RULES"

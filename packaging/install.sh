@@ -23,7 +23,7 @@ check_host() {
 
 check_tools() {
 	missing=
-	for tool in dkms g++ openssl python3; do
+	for tool in dkms g++ openssl python3 sysctl; do
 		command -v "$tool" >/dev/null || missing="$missing $tool"
 	done
 	[ -z "$missing" ] || fail "install these first:$missing"

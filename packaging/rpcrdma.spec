@@ -23,6 +23,7 @@ Requires:       gcc-c++ >= 11
 Requires:       make
 Requires:       nfsrdma = %{version}
 Requires:       openssl
+Requires:       procps-ng
 Requires(preun): dkms
 Suggests:       mokutil
 Conflicts:      mlnx-nfsrdma, mlnx-nfsrdma-dkms, mlnx-nfsrdma-modules, kmod-mlnx-nfsrdma

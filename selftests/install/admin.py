@@ -29,6 +29,7 @@ INSTALLED_FILES = ("find /etc/kernel /usr/src /usr/local /usr/bin /usr/share /va
                    "/usr/lib/modprobe.d /usr/lib/depmod.d /usr/lib/kernel /usr/lib/systemd "
                    f"/etc/systemd -maxdepth 4 {OUR_NAMES}")
 PATHS_FILE = "/etc/nfsrdma/paths.conf"
+SYSCTLS_FILE = "/etc/sysctl.d/rpcrdma.conf"
 REFUSED_RELEASE = "6.1.4-other"
 
 
@@ -257,6 +258,16 @@ class Admin:
         check_in_force()
         self.host.run("rm -r /etc/nfsrdma")
         check_says(reload(), "No paths are in force")
+
+    def check_sysctls_last(self) -> None:
+        """The very mount that loads the module must have them. Ours must be loaded."""
+        self.follows_manual(f"echo sunrpc.rdma_slot_table_entries=256 | sudo tee {SYSCTLS_FILE}")
+        self.unloads()
+        self.types("sudo mount /mnt && sudo systemctl start nfs-server")
+        check_says(self.host.run("grep role=client /proc/net/rpcrdma/connections"),
+                   "set_credits=256")
+        check_says(self.follows_manual("nfsrdma settings"), "rdma_slot_table_entries = 256")
+        self.host.run(f"rm {SYSCTLS_FILE}")
 
     def check_nothing_is_left(self, dkms_moved_stock: bool = False) -> None:
         left = self.host.run(f"mkdir -p /usr/lib/depmod.d; {INSTALLED_FILES}")

@@ -75,6 +75,10 @@ def paths_last(admin: Admin) -> None:
     admin.check_paths_last("6.1")
 
 
+def sysctls_last(admin: Admin) -> None:
+    admin.check_sysctls_last()
+
+
 def conflicts_with_the_vendors_module(admin: Admin) -> None:
     admin.host.send(vendor_packages.deb("mlnx-nfsrdma-dkms", admin.host.directory / "nfsrdma",
                                         cache.kernel("stock", "6.1")), to="/tmp")
@@ -170,7 +174,7 @@ def remove_beside_a_mount(admin: Admin) -> None:
 
 
 STEPS = (install_the_last_release, upgrade_beside_a_mount, make_leaves_the_package_alone,
-         falls_back_before_enrolment, enrol_and_reboot, paths_last,
+         falls_back_before_enrolment, enrol_and_reboot, paths_last, sysctls_last,
          conflicts_with_the_vendors_module, second_kernel, doctor_tells_keys_of_one_name_apart,
          rebuilt_after_a_vendors_stack, kept_while_the_operators_stack_is_away,
          put_back_after_a_vendors_dummy, refusal_does_not_break_apt, remove_beside_a_mount)

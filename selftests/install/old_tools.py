@@ -10,7 +10,8 @@ from lib.errors import check
 # What Ubuntu 22.04 has. It has no dh-dkms.
 UBUNTU = {"dkms": "2.8.7-2ubuntu2", "g++": "4:11.2.0-1ubuntu1", "g++-12": "12.3.0-1ubuntu1~22.04",
           "openssl": "3.0.2-0ubuntu1", "python3": "3.10.6-1~22.04", "kmod": "29-1ubuntu1",
-          "iproute2": "5.15.0-1ubuntu2", "librdmacm1": "39.0-1", "ibverbs-providers": "39.0-1"}
+          "iproute2": "5.15.0-1ubuntu2", "librdmacm1": "39.0-1", "ibverbs-providers": "39.0-1",
+          "procps": "2:3.3.17-6ubuntu2"}
 
 
 def run(directory: Path) -> None:

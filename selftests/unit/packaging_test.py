@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What an installation copies is enough to judge a kernel, and leaves that to the build.
-It also brings the paths back at a boot, and whenever the module is loaded."""
+It also brings the paths and the sysctls back whenever the module is loaded."""
 
 import re
 import subprocess
@@ -20,9 +20,9 @@ def commands_run(scratch, script, failing=""):
     """With /etc and /proc in scratch, and programs that only note their arguments."""
     log = scratch / "log"
     log.write_text("")
-    for name in ("modprobe", "nfsrdma"):
+    for name in ("modprobe", "nfsrdma", "sysctl"):
         (scratch / name).write_text(f'#!/bin/sh\necho {name} "$@" >>{log}\n'
-                                    f"echo it went wrong; exit {int(name == failing)}\n")
+                                    + ("echo it went wrong; exit 1\n" if name == failing else ""))
         (scratch / name).chmod(0o755)
     subprocess.run(["sh", "-ec", relocated(script, scratch)], check=True, capture_output=True,
                    env={"PATH": f"{scratch}:/usr/bin:/bin"})
@@ -46,24 +46,29 @@ def test_unit_loads_the_module_only_for_a_file(scratch):
         (scratch / "paths.conf").touch()
 
 
-def test_modprobe_brings_the_paths_back(scratch):
+def test_modprobe_brings_the_sysctls_and_the_paths_back(scratch):
     sources = installed_sources(scratch)
     swap = sources / "scripts/swap-module.sh"
-    swap.write_text(relocated(swap.read_text(), scratch))
+    for script in (swap, sources / "packaging/apply-sysctls.sh"):
+        script.write_text(relocated(script.read_text(), scratch))
     rules = (scratch / "usr/lib/modprobe.d/rpcrdma-dkms.conf").read_text().replace("\\\n", "")
     (rule,) = re.findall("^install rpcrdma (.*)", rules, re.MULTILINE)
     rule = rule.replace("/usr/src/", f"{scratch}/usr/src/")
     loading = "modprobe --ignore-install rpcrdma"
+    sysctls = "sysctl --quiet --pattern ^sunrpc[./](rdma_|svc_rdma[./]) --system"
     for file in ("paths", "paths.conf"):
-        check_equal(commands_run(scratch, rule), [loading])
+        check_equal(commands_run(scratch, rule), [loading, sysctls])
         (scratch / file).touch()
     for failing in ("", "nfsrdma"):
         check_equal((scratch / "kmsg").exists(), False)
-        check_equal(commands_run(scratch, rule, failing), [loading, "nfsrdma paths apply"])
+        check_equal(commands_run(scratch, rule, failing), [loading, sysctls, "nfsrdma paths apply"])
     check_contains((scratch / "kmsg").read_text(), "the paths are not in force: it went wrong")
+    check_equal(commands_run(scratch, rule, "sysctl"), [loading, sysctls, "nfsrdma paths apply"])
+    check_contains((scratch / "kmsg").read_text(), "a setting is not in force: it went wrong")
 
     swap.write_text('nfsrdma swapped "$@"')
-    check_equal(commands_run(scratch, rule, "modprobe"), [loading, "nfsrdma swapped fall-back"])
+    check_equal(commands_run(scratch, rule, "modprobe"),
+                [loading, "nfsrdma swapped fall-back", sysctls])
 
 
 def test_dkms_tries_every_kernel_and_links_to_none(scratch):
