@@ -5,7 +5,7 @@ import argparse
 import time
 
 from . import record
-from .output import Exit, duration, print_json
+from .output import Exit, counted, duration, print_json
 from .paths.address import ANY, bare
 from .paths.config import Pair
 from .record import Fields
@@ -69,6 +69,8 @@ def sentence(event: Fields, causes: dict[str, str]) -> str:
         text += f": {causes.get(event['cause'], event['cause'])}"
     elif event.get("cause") == "peer_disconnected":
         text += " at its request"
+    elif event.get("cause") == "closed_by_admin":
+        text += " at an admin's request"
     return f"{text}.{_evidence(event) if 'failed_op' in event else ''}"
 
 
@@ -78,7 +80,31 @@ def _history() -> list[Fields]:
             for event in record.events()]
 
 
+def _with_losses(events: list[Fields], previous: Fields) -> list[Fields]:
+    """Each that follows a gap says so. An older module does not count its failures."""
+    for event in events:
+        if event["seq"] <= previous.get("seq", 0):
+            previous = {}
+        if lost := event["seq"] - previous.get("seq", 0) - 1:
+            event["lost_events"] = lost
+            if "failures" in event:
+                event["lost_failures"] = (event["failures"] - previous.get("failures", 0)
+                                          - (not event["expected"]))
+        previous = event
+    return events
+
+
+def _loss(event: Fields) -> str:
+    text = f"Lost from the history: {counted(event['lost_events'], 'event')}"
+    if "lost_failures" not in event:
+        return text
+    failures = event["lost_failures"]
+    return f"{text}, with {counted(failures, 'failure') if failures else 'no failure'}"
+
+
 def _print(event: Fields) -> None:
+    if "lost_events" in event:
+        print(f"({_loss(event)}.)")
     stamp = time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(event["time"]))
     print(f"{stamp} [{event['id']}] {event['text']}")
 
@@ -86,31 +112,27 @@ def _print(event: Fields) -> None:
 def _follow(history: list[Fields], as_json: bool) -> None:
     """Goes on over a reload of the module, after which the numbers start again."""
     seen: set[tuple[int, float]] = set()
-    last = 0
+    last: Fields = {}
     while True:
-        for event in history:
-            if (event["seq"], event["time"]) in seen:
-                continue
+        new = [event for event in history if (event["seq"], event["time"]) not in seen]
+        for last in _with_losses(new, last):
             if as_json:
-                print_json(event)
+                print_json(last)
             else:
-                if last and event["seq"] > last + 1:
-                    print(f"({event['seq'] - last - 1} events came and went unseen.)")
-                _print(event)
-            last = event["seq"]
+                _print(last)
         seen = {(event["seq"], event["time"]) for event in history}
         time.sleep(POLL_SECONDS)
         try:
             history = _history()
         except Unavailable:
-            history = []
+            history, last = [], {}
 
 
 def run(args: argparse.Namespace) -> Exit:
-    history = _history()
     if args.follow:
-        _follow(history, args.json)
-    elif args.json:
+        _follow(_history(), args.json)
+    history = _with_losses(_history(), {})
+    if args.json:
         print_json({"events": history})
     elif not history:
         print("Nothing has happened since the module was loaded.")

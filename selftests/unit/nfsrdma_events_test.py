@@ -37,9 +37,9 @@ def test_outage(scratch):
 
 def test_json(scratch):
     host = SampleHost(scratch)
-    host.events(event(7, "connected"))
+    host.events(event(1, "connected"))
     check_equal(host.nfsrdma_json("events"),
-                {"events": [event(7, "connected", time=86407.25, text=f"Connected to {SERVER}.")]})
+                {"events": [event(1, "connected", time=86401.25, text=f"Connected to {SERVER}.")]})
 
 
 def test_server_and_listener(scratch):
@@ -70,6 +70,22 @@ def test_no_event(scratch):
                 "Nothing has happened since the module was loaded.\n")
 
 
+def test_lost_history_is_announced(scratch):
+    host = SampleHost(scratch)
+    failure = dict(cause="no_listener", expected=0)
+    host.events(event(4, "connect_failed", failures=3, **failure),
+                event(5, "connect_failed", failures=4, **failure),
+                event(7, "connected", failures=4))
+    check_equal([line.split(" [")[0] for line in host.nfsrdma("events").splitlines()], [
+        "(Lost from the history: 3 events, with 2 failures.)", "1970-01-02 00:00:04",
+        "1970-01-02 00:00:05", "(Lost from the history: 1 event, with no failure.)",
+        "1970-01-02 00:00:07"])
+    followed = map(json.loads, host.nfsrdma("events -f --json", END_OF_TIME).splitlines())
+    for events in (host.nfsrdma_json("events")["events"], followed):
+        check_equal([(one.get("lost_events"), one.get("lost_failures")) for one in events],
+                    [(3, 2), (None, None), (1, 0)])
+
+
 def test_follow_prints_each_once_and_counts_the_lost(scratch):
     host = SampleHost(scratch)
     host.events(event(1, "connected"))
@@ -78,7 +94,7 @@ def test_follow_prints_each_once_and_counts_the_lost(scratch):
         host.events(*(event(number, "connected") for number in numbers))
     printed = host.nfsrdma("events -f", END_OF_TIME)
     check_equal([line.split(" [")[0] for line in printed.splitlines()],
-                ["1970-01-02 00:00:01", "1970-01-02 00:00:02", "(3 events came and went unseen.)",
+                ["1970-01-02 00:00:01", "1970-01-02 00:00:02", "(Lost from the history: 3 events.)",
                  "1970-01-02 00:00:06"])
 
 
