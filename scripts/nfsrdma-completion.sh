@@ -4,14 +4,20 @@
 # Completion of nfsrdma for bash.
 
 _nfsrdma() {
-	local current=$2 previous=$3 word command='' action='' choices
+	local current=$2 previous=$3 word command='' action='' choices common='--json --help'
+	local commands='status events top doctor metrics settings close paths help'
 	for word in "${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
 		[[ -z $command || -n $action || $word == -* ]] || action=$word
 		[[ -n $command || $word == -* ]] || command=$word
 	done
 	COMPREPLY=()
 	case $previous in
-	-d | --interval | -n | --count | -p | --port) return ;;
+	-d | --interval | -n | --count | -p | --port | --peers | --id | --rate) return ;;
+	-s | --sort)
+		choices='load rpcs bytes sent received waiting oldest connections latency transport nfsd'
+		mapfile -t COMPREPLY < <(compgen -W "$choices" -- "$current")
+		return
+		;;
 	-f | --file)
 		if [[ $command == paths ]]; then
 			compopt -o default 2>/dev/null
@@ -20,16 +26,19 @@ _nfsrdma() {
 		;;
 	esac
 	case $command:$action in
-	:) choices='status events top doctor metrics paths --version' ;;
+	:) choices="$commands --version" ;;
+	help:*) choices=$commands common=--help ;;
 	events:*) choices='--follow' ;;
-	top:*) choices='--interval --count' ;;
+	top:*) choices="--connections --sort --numeric --interval --count $(compgen -A hostname -- "$current")" ;;
+	metrics:*) choices='--peers --connections' ;;
+	close:*) choices="--id --old-settings --rate --dry-run $(compgen -A hostname -- "$current")" ;;
 	paths:) choices='show apply check' ;;
 	paths:apply) choices='--file' ;;
 	paths:check) choices='--file --port' ;;
 	doctor:*) choices="--port --module $(compgen -A hostname -- "$current")" ;;
 	*) choices='' ;;
 	esac
-	mapfile -t COMPREPLY < <(compgen -W "$choices --json --help" -- "$current")
+	mapfile -t COMPREPLY < <(compgen -W "$choices $common" -- "$current")
 }
 
 complete -F _nfsrdma nfsrdma

@@ -5,6 +5,10 @@ import argparse
 from collections.abc import Callable
 
 
+class Misuse(Exception):
+    """A mistake on the command line that argparse cannot see."""
+
+
 def bounded(kind: Callable[[str], float], low: float, high: float) -> Callable[[str], float]:
     def parse(text: str) -> float:
         try:
@@ -12,6 +16,8 @@ def bounded(kind: Callable[[str], float], low: float, high: float) -> Callable[[
                 return kind(text)
         except ValueError:
             pass
-        raise argparse.ArgumentTypeError(f"'{text}' is not a number from {low:g} to {high:g}")
+        raise argparse.ArgumentTypeError(
+            f"'{text}' is not a {'whole ' if kind is int else ''}number "
+            f"from {low:.15g} to {high:.15g}")
 
     return parse

@@ -32,15 +32,6 @@ class Mount(NamedTuple):
         default = NFS_PORT if self.version == 4 else 0
         return self.options.get("addr", ""), int(self.options.get("port", default))
 
-    def uses(self, connection: Fields) -> bool:
-        if connection["role"] != "client" or not self.over_rdma:
-            return False
-        if self.transports:
-            return connection["xprt"] in self.transports
-        host, port = self.server
-        peer, peer_port = split_address(named_peer(connection))
-        return host.partition("%")[0] == peer and port in (0, peer_port)
-
 
 def _unescape(field: bytes, errors: str = "backslashreplace") -> str:
     """A name is any bytes. Those that are not UTF-8 come out as \\xNN."""
@@ -73,8 +64,25 @@ def nfs_mounts() -> list[Mount]:
     return mounts
 
 
-def points_of(connection: Fields, mounts: list[Mount]) -> list[str]:
-    return sorted({mount.point for mount in mounts if mount.uses(connection)})
+class MountPoints:
+    """Finds those of a connection in a time that does not grow with the number of mounts."""
+
+    def __init__(self, mounts: list[Mount]) -> None:
+        self._by_transport: dict[int, set[str]] = {}
+        self._by_server: dict[tuple[str, int], set[str]] = {}
+        for mount in filter(lambda mount: mount.over_rdma, mounts):
+            for number in mount.transports:
+                self._by_transport.setdefault(number, set()).add(mount.point)
+            if not mount.transports:
+                host, port = mount.server
+                self._by_server.setdefault((host.partition("%")[0], port), set()).add(mount.point)
+
+    def of(self, connection: Fields) -> list[str]:
+        if connection["role"] != "client":
+            return []
+        host, port = split_address(named_peer(connection))
+        return sorted({*self._by_transport.get(connection["xprt"], ()),
+                       *self._by_server.get((host, port), ()), *self._by_server.get((host, 0), ())})
 
 
 def asked_for_rdma() -> set[str]:

@@ -9,11 +9,14 @@ from collections.abc import Sequence
 class Exit(enum.IntEnum):
     WELL = 0
     TROUBLE = 1
+    MISUSE = 2
     UNAVAILABLE = 3
 
 
 def printable(text: str) -> str:
     """Without anything that a terminal would act on."""
+    if text.isprintable():
+        return text
     return "".join(character if character.isprintable() else ascii(character)[1:-1]
                    for character in text)
 
@@ -22,11 +25,14 @@ def print_json(value: object) -> None:
     print(json.dumps(value))
 
 
-def print_table(heading: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def table_lines(heading: Sequence[str], rows: Sequence[Sequence[object]]) -> list[str]:
     cells = [[printable(str(cell)) for cell in row] for row in (heading, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells)]
-    for row in cells:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths)).rstrip())
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def print_table(heading: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    print("\n".join(table_lines(heading, rows)))
 
 
 def counted(count: int, noun: str) -> str:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """What the module says of itself, in /proc/net/rpcrdma."""
 
+import sys
 from typing import Any
 
 from .module import RECORD, loaded_module
@@ -24,8 +25,9 @@ def _lines(name: str) -> list[str]:
 
 def _parse(line: str) -> Fields:
     pairs = (word.partition("=") for word in line.split())
-    return {key: int(value) if value.removeprefix("-").isdecimal() and key not in _ALWAYS_TEXT
-            else value for key, _, value in pairs}
+    # Thousands of lines would each have their own copy of the keys.
+    return {sys.intern(key): int(value) if value.removeprefix("-").isdecimal()
+            and key not in _ALWAYS_TEXT else value for key, _, value in pairs}
 
 
 def connections() -> list[Fields]:
@@ -36,6 +38,11 @@ def connections() -> list[Fields]:
 def peers() -> list[Fields]:
     """A line for each peer, and for each role one with the peer "all"."""
     return [_parse(line) for line in _lines("peers")]
+
+
+def settings() -> list[Fields]:
+    """The name, value, min and max of each sysctl that has a range."""
+    return [_parse(line) for line in _lines("settings")]
 
 
 def budget() -> list[Fields]:

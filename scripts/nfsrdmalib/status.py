@@ -3,9 +3,9 @@
 
 import argparse
 
-from . import record
+from . import peers, record
 from .budget import Budget, server_budget
-from .mounts import nfs_mounts, points_of
+from .mounts import MountPoints, nfs_mounts
 from .output import Exit, duration, print_json, print_table, printable, size
 from .module import loaded_module
 from .paths import show
@@ -13,6 +13,7 @@ from .record import Fields
 
 HEADING = ("ID", "ROLE", "ADDRESS", "DEVICE", "STATE", "FOR", "CREDITS", "RPCS", "RECONNECTS",
            "MOUNTS")
+PEER_HEADING = ("PEER", "CONNECTIONS", "CONNECTS", "LOST", "FAILED ATTEMPTS", "RPCS", "FAILED RPCS")
 BUDGET_HEADING = ("SHARE", "USED", "LIMIT", "WAITING", "SHORTAGES")
 
 
@@ -39,6 +40,28 @@ def _print_connections(connections: list[Fields]) -> None:
                   f"{connection['last_error_text']}.")
 
 
+def _has_history(peer: Fields) -> bool:
+    """Whether it says more than the rows of its connections."""
+    return bool(peer["last_error"] != "none" or 0 < peer["connections"] < peer["connects"])
+
+
+def _name(peer: Fields) -> str:
+    return f"{'client' if peer['role'] == 'server' else 'server'} {peer['peer']}"
+
+
+def _print_peers(lines: list[Fields]) -> None:
+    if not lines:
+        return
+    print("\nPeers that have reconnected or failed, across all their connections:")
+    print_table(PEER_HEADING, [
+        [_name(peer), peer["connections"], peer["connects"], peer["lost_connections"],
+         peer["failed_attempts"], peer["rpcs"], peer["failed_rpcs"]] for peer in lines])
+    for peer in lines:
+        if peer["last_error"] != "none":
+            print(f"Last error with {_name(peer)}, {duration(peer['last_error_ms'])} ago: "
+                  f"{peer['last_error_text']}.")
+
+
 def _print_paths(paths: list[Fields], connections: list[Fields]) -> None:
     if paths:
         print()
@@ -61,9 +84,13 @@ def run(args: argparse.Namespace) -> Exit:
     module = loaded_module()
     mounts = nfs_mounts()
     connections = record.connections() if module.keeps_record else []
-    causes = record.causes() if connections else {}
+    totals, known = peers.with_gauges(connections)
+    causes = record.causes() if module.keeps_record else {}
+    for peer in totals + known:
+        peer["last_error_text"] = causes.get(peer["last_error"], peer["last_error"])
+    points = MountPoints(mounts)
     for connection in connections:
-        connection["mounts"] = points_of(connection, mounts)
+        connection["mounts"] = points.of(connection)
         connection["down"] = record.is_down(connection)
         connection["last_error_text"] = causes.get(connection["last_error"], "")
         if show.has_path(connection):
@@ -76,12 +103,14 @@ def run(args: argparse.Namespace) -> Exit:
         print_json({"module": module._asdict(), "connections": connections,
                     "mounts": [{"point": mount.point, "server": mount.server[0],
                                 "port": mount.server[1]} for mount in over_rdma],
+                    **({"totals": totals, "peers": known} if totals else {}),
                     **({"paths": paths} if paths else {}),
                     **({"budget": budget._asdict()} if budget else {})})
     else:
         print(f"Module: {module}.")
         if module.keeps_record:
             _print_connections(connections)
+            _print_peers(list(filter(_has_history, known)))
             _print_paths(paths, connections)
             if budget:
                 _print_budget(budget)

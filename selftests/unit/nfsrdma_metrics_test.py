@@ -1,14 +1,23 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """nfsrdma metrics."""
 
+import re
+
 from .expect import check_contains, check_equal
-from .sample_host import CLIENT, CLIENT_DOWN, LISTENER, MIB, OVER_RDMA, SERVED, SampleHost
+from .sample_host import (CLIENT, CLIENT_DOWN, LISTENER, MIB, OVER_RDMA, SERVED, VISITOR,
+                          SampleHost, times)
 
 LABELS = 'id="2",role="client",peer="192.0.2.1:20049"'
+OF_PEERS = ("nfsrdma_host_", "nfsrdma_peer_", "nfsrdma_omitted_")
 
 
 def samples(host):
-    return [line for line in host.nfsrdma("metrics").splitlines() if not line.startswith("#")]
+    return [line for line in host.nfsrdma("metrics --connections").splitlines()
+            if not line.startswith(("#", *OF_PEERS))]
+
+
+def peers_with_series(host, arguments):
+    return re.findall(r'^nfsrdma_peer_info.*peer="(.*?)"', host.nfsrdma(arguments), re.MULTILINE)
 
 
 def test_every_metric_but_the_budget(scratch):
@@ -73,12 +82,59 @@ def test_labels_are_escaped(scratch):
 
 
 def test_json(scratch):
-    families = {one["name"]: one for one in SampleHost(scratch).nfsrdma_json("metrics")["metrics"]}
+    report = SampleHost(scratch).nfsrdma_json("metrics --connections")["metrics"]
+    check_equal([(one["type"], one["samples"][-1]) for one in report
+                 if one["name"] == "nfsrdma_host_rpc_duration_seconds"],
+                [("histogram", {"labels": {"role": "client"}, "value": 0, "suffix": "_count"})])
+    families = {one["name"]: one for one in report if not one["name"].startswith(OF_PEERS)}
     rpcs = families["nfsrdma_connection_rpcs_total"]
     check_equal((len(families), rpcs["type"]), (29, "counter"))
     check_equal(rpcs["samples"], [
         {"labels": {"id": "2", "role": "client", "peer": "192.0.2.1:20049"}, "value": 1000},
         {"labels": {"id": "3", "role": "server", "peer": "192.0.2.9:700"}, "value": 8}])
+
+
+def test_peer_and_host(scratch):
+    host = SampleHost(scratch)
+    host.connections(SERVED | dict(oldest_call_ms=900, rpcs_waiting=2),
+                     SERVED | dict(id=4, rpcs_waiting=3))
+    host.peers(VISITOR | {"peer": "10.0.0.1", "connections": 0, "unanswered_ms": 99_000},
+               VISITOR | dict(connections=2, connects=7, lost_connections=4, failed_attempts=6,
+                              failed_rpcs=9, unanswered_ms=45_000, last_error="no_listener")
+               | times("nfsd", {15: 1, 16: 2, 70: 4, 10**9: 1}))
+    peer = 'role="server",peer="192.0.2.9"'
+    values = dict(connections=2, connections_down=0, rpcs_waiting=5, oldest_call_seconds=45.0,
+                  connects_total=7, lost_connections_total=4, failed_attempts_total=6, rpcs_total=8,
+                  failed_rpcs_total=9, sent_bytes_total=5000, received_bytes_total=7000,
+                  stalls_total=5, nfsd_duration_seconds_sum=1000.000327,
+                  nfsd_duration_seconds_count=8)
+    buckets = {"0.000016": 1, "0.000064": 3, "0.000256": 7, "67.108864": 7, "+Inf": 8}
+    check_contains(
+        host.nfsrdma("metrics"), f'nfsrdma_peer_info{{{peer},last_error="no_listener"}} 1\n',
+        *(f"nfsrdma_peer_{name}{{{peer}}} {value}\n" for name, value in values.items()),
+        *(f'nfsrdma_peer_nfsd_duration_seconds_bucket{{{peer},le="{bound}"}} {count}\n'
+          for bound, count in buckets.items()),
+        'nfsrdma_host_nfsd_duration_seconds_bucket{role="server",le="0.000032"} 3\n',
+        'nfsrdma_host_rpcs_total{role="server"} 16\n',
+        'nfsrdma_host_oldest_call_seconds{role="server"} 45.0\n')
+
+
+def test_peers_that_are_here_or_have_failed_come_first_and_then_the_busiest(scratch):
+    host = SampleHost(scratch)
+    host.peers(VISITOR | dict(peer="10.0.0.1", connections=0, rpcs=99),
+               VISITOR | dict(peer="10.0.0.2", connections=0, rpcs=9, last_error="no_listener"),
+               VISITOR | dict(peer="10.0.0.3", rpcs=1), VISITOR | dict(peer="10.0.0.4", rpcs=20))
+    check_equal(peers_with_series(host, "metrics --peers 3"), ["10.0.0.4", "10.0.0.2", "10.0.0.3"])
+    check_contains(host.nfsrdma("metrics --peers 3"), "\nnfsrdma_omitted_peers 1\n")
+
+
+def test_a_servers_connections_are_optional_unless_the_module_has_nothing_else(scratch):
+    host = SampleHost(scratch)
+    text = host.nfsrdma("metrics")
+    check_equal(('id="2"' in text, 'id="3"' in text), (True, False))
+    check_contains(text, "\nnfsrdma_omitted_connections 1\n")
+    host.load_module_without_peers()
+    check_contains(host.nfsrdma("metrics"), 'id="3"')
 
 
 def test_stock_module(scratch):

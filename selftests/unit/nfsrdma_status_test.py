@@ -2,8 +2,8 @@
 """nfsrdma status, and the command line."""
 
 from .expect import check_contains, check_equal
-from .sample_host import (CLIENT, CLIENT_DOWN, LISTENER, MIB, OVER_RDMA, SERVED, SERVER, SHARES,
-                          SampleHost, crowd)
+from .sample_host import (CLIENT, CLIENT_DOWN, LISTENER, MIB, MOUNTED, OVER_RDMA, SERVED, SERVER,
+                          SHARES, VISITOR, SampleHost, crowd)
 
 
 def mounts_of_each(host):
@@ -35,7 +35,12 @@ def test_json(scratch):
               "connections": [CLIENT | {"device": "7", "future_key": -5, "mounts": ["/mnt"],
                                         "down": False, "last_error_text": "nothing has failed"}],
               "mounts": [{"point": "/mnt", "server": SERVER, "port": 20049}]}
-    check_equal(host.nfsrdma_json("status"), wanted)
+    report = host.nfsrdma_json("status")
+    check_equal(report.pop("peers")[0], MOUNTED | dict(
+        down=0, rpcs_waiting=0, oldest_call_ms=250, last_error_text="nothing has failed"))
+    check_equal([(line["role"], line["rpcs"]) for line in report.pop("totals")],
+                [("server", 8), ("client", 1000)])
+    check_equal(report, wanted)
     check_equal(host.nfsrdma("--json status"), host.nfsrdma("status --json"))
 
 
@@ -45,6 +50,19 @@ def test_connection_that_rpcs_wait_for_is_down(scratch):
     *_, row, error = host.nfsrdma("status", 1).splitlines()
     check_equal(row.split()[4:], ["down", "12.3", "s", "0/0", "1000", "1", "/mnt"])
     check_equal(error, "Last error of 2, 700 ms ago: nothing listening on that port.")
+
+
+def test_peers_with_a_history(scratch):
+    host = SampleHost(scratch)
+    host.connections()
+    host.peers(MOUNTED | {"connects": 2}, VISITOR | {"peer": "10.0.0.1", "connections": 0},
+               VISITOR | dict(connections=0, connects=4, lost_connections=3, failed_attempts=2,
+                              last_error="peer_disconnected", last_error_ms=5000))
+    check_equal(host.nfsrdma("status").splitlines()[4:], [
+        "PEER              CONNECTIONS  CONNECTS  LOST  FAILED ATTEMPTS  RPCS  FAILED RPCS",
+        "server 192.0.2.1  1            2         0     0                1000  0",
+        "client 192.0.2.9  0            4         3     2                8     0",
+        "Last error with client 192.0.2.9, 5.0 s ago: the peer closed the connection."])
 
 
 def test_connection_that_nothing_needs_is_idle(scratch):
@@ -149,7 +167,7 @@ def test_no_module(scratch):
 def test_wrong_command_line(scratch):
     host = SampleHost(scratch)
     for arguments, complaint in (("stats", "invalid choice"), ("top -d 0", "from 0.1 to 3600"),
-                                 ("top -n x", "'x' is not a number"),
+                                 ("top -n x", "'x' is not a whole number"),
                                  ("doctor -p 65536", "from 1 to 65535"),
                                  ("doctor --module server", "not allowed with")):
         check_equal(host.nfsrdma(arguments, 2, complaint), "")

@@ -38,11 +38,16 @@ CLIENT: Fields = dict(
     state="established", state_ms=61_500, xprt=4, inline_send=4096, inline_receive=8192,
     remote_invalidation=1, credits=64, credits_used=3, oldest_call_ms=250, rpcs_waiting=0,
     rpcs=1000, bytes_sent=5000, bytes_received=7000, stalls=5, send_queue_stalls=6, mrs=12,
-    mrs_used=2, memory=3 << 19, budget_used=0, budget_awaited=0) | _HISTORY
+    mrs_used=2, memory=3 << 19, budget_used=0, budget_awaited=0, set_credits=128,
+    set_inline_send=8192, set_inline_receive=8192, set_traffic_class=0, probes=1, quiet_ms=10,
+    round_trip_us=300) | _HISTORY
 SERVED: Fields = {key: value for key, value in CLIENT.items() if key != "xprt"} | dict(
     id=3, role="server", local="192.0.2.2:20049", peer="192.0.2.9:700", state_ms=900, credits=32,
-    credits_used=0, oldest_call_ms=0, rpcs=8, budget_used=160 << 10)
-CLIENT_DOWN: Fields = CLIENT | dict(
+    credits_used=0, oldest_call_ms=0, rpcs=8, budget_used=160 << 10, set_credits=64,
+    rpcs_with_nfsd=0)
+_WHILE_ESTABLISHED = ("set_inline_send", "set_inline_receive", "set_traffic_class", "probes",
+                      "quiet_ms", "round_trip_us")
+CLIENT_DOWN: Fields = {key: CLIENT[key] for key in CLIENT if key not in _WHILE_ESTABLISHED} | dict(
     state="idle", state_ms=40, credits=0, credits_used=0, rpcs_waiting=2, reconnects=1,
     failed_attempts=4, outage_ms=12_300, last_error="no_listener", last_error_ms=700)
 SHARES: dict[str, Fields] = {
@@ -50,6 +55,13 @@ SHARES: dict[str, Fields] = {
     for name, limit, used in (("connections", 800, 160 << 10), ("credits", 100, 0),
                               ("messages", 100, 0), ("transfers", 200, 0))}
 TABLE = f"{RECORD}/paths"
+CLOSE = f"{RECORD}/close"
+# The value, the least and the most.
+SETTINGS = {
+    "rdma_slot_table_entries": (128, 4, 16384), "rdma_max_inline_read": (8192, 1024, 65536),
+    "rdma_max_inline_write": (8192, 1024, 65536), "rdma_traffic_class": (0, 0, 255),
+    "rdma_memreg_strategy": (5, 0, 6), "svc_rdma.max_requests": (64, 4, 16384),
+    "svc_rdma.max_req_size": (8192, 4096, 65536), "svc_rdma.memory_budget_mib": (1200, 100, 2**21)}
 PATHS_FILE = "/etc/nfsrdma/paths.conf"
 LIMITS: Fields = dict(max_servers=256, max_paths=8, max_hold=3600, max_bytes=262144)
 CAUSES = ("none nothing has failed\nno_listener nothing listening on that port\n"
@@ -61,6 +73,36 @@ CAUSES = ("none nothing has failed\nno_listener nothing listening on that port\n
 def lines(*records: Fields) -> str:
     return "".join(" ".join(f"{key}={value}" for key, value in record.items()) + "\n"
                    for record in records)
+
+
+def times(name: str, rpcs: dict[int, int]) -> Fields:
+    """A histogram, from the number of RPCs that took each number of microseconds."""
+    counts = [0] * 24
+    for microseconds, count in rpcs.items():
+        counts[min((microseconds // 16).bit_length(), 23)] += count
+    return {f"{name}_us": sum(microseconds * count for microseconds, count in rpcs.items()),
+            f"{name}_counts": ",".join(map(str, counts))}
+
+
+_PEER: Fields = dict(connections=1, connects=1, lost_connections=0, failed_attempts=0, rpcs=1000,
+                     failed_rpcs=0, bytes_sent=5000, bytes_received=7000, stalls=5,
+                     last_error="none", last_error_ms=0)
+# The peers of CLIENT and of SERVED.
+MOUNTED: Fields = {"role": "client", "peer": SERVER, **_PEER, **times("rpc", {})}
+VISITOR: Fields = {"role": "server", "peer": "192.0.2.9", **_PEER, "rpcs": 8, "unanswered_ms": 0,
+                   **times("transport", {}), **times("nfsd", {})}
+
+
+def _sum_of(model: Fields, peers: tuple[Fields, ...]) -> Fields:
+    own: list[Any] = [peer for peer in peers if peer["role"] == model["role"]]
+    total = model | {"peer": "all"}
+    for key, value in model.items():
+        if key.endswith("_counts"):
+            columns = zip(*(map(int, peer[key].split(",")) for peer in (model, *own)))
+            total[key] = ",".join(str(sum(column)) for column in columns)
+        elif isinstance(value, int) and not key.endswith("_ms"):
+            total[key] = sum(peer[key] for peer in own)
+    return total
 
 
 def crowd(hosts: int, **fields: object) -> list[Fields]:
@@ -83,9 +125,14 @@ class SampleHost:
         # For each "address:port", the port of a mock server at that address.
         self.mocks: dict[str, int] = {}
         self.is_root = True
-        # The errno of a write to the table of paths.
+        # The errno of a write to the table of paths, or to the file that closes connections.
         self.table_error = 0
+        # By address. The resolver never answers for None.
+        self.reverse_names: dict[str, str | None] = {}
         self.table()
+        self.peers(MOUNTED, VISITOR)
+        self.settings({})
+        self.write({CLOSE: ""})
         self.connections(LISTENER, CLIENT, SERVED)
         self.budget()
         self.mounts(("/mnt", OVER_RDMA))
@@ -136,6 +183,16 @@ class SampleHost:
     def connections(self, *records: Fields) -> None:
         self.write({f"{RECORD}/connections": lines(*records)})
 
+    def peers(self, *records: Fields) -> None:
+        """With their sums."""
+        self.write({f"{RECORD}/peers": lines(
+            _sum_of(VISITOR, records), _sum_of(MOUNTED, records), *records)})
+
+    def settings(self, changes: dict[str, int]) -> None:
+        self.write({f"{RECORD}/settings": lines(*(
+            dict(name=f"sunrpc.{name}", value=changes.get(name, value), min=least, max=most)
+            for name, (value, least, most) in SETTINGS.items()))})
+
     def budget(self, **changes: Fields) -> None:
         """By the names of shares."""
         self.write({f"{RECORD}/budget": lines(*(share | changes.get(name, {})
@@ -152,7 +209,12 @@ class SampleHost:
                  "prefixlen": int(one.split("/")[1])} for one in own.split()]}
             for index, (name, own) in enumerate(interfaces.items(), 2)]))
 
+    def load_module_without_peers(self) -> None:
+        for name in ("peers", "settings", "close"):
+            self.path(f"{RECORD}/{name}").unlink()
+
     def load_module_without_budget(self) -> None:
+        self.load_module_without_peers()
         self.path(f"{RECORD}/budget").unlink()
         self.path("/proc/sys/sunrpc/svc_rdma/memory_budget_mib").unlink()
         self.connections(*({key: value for key, value in line.items() if "budget" not in key}
@@ -214,6 +276,7 @@ class SampleHost:
             {"names": self.names, "listeners": self.listeners, "largest_echo": self.largest_echo,
              "largest_echo_from": self.largest_echo_from, "mocks": self.mocks,
              "is_root": self.is_root, "table_error": self.table_error}))
+        (self._root / "reverse.json").write_text(json.dumps(self.reverse_names))
         result = subprocess.run(
             [sys.executable, "-B", sandbox.__file__, self._root, cache.TOP / "scripts/nfsrdma",
              *arguments.split()], cwd=self._root,
@@ -226,6 +289,17 @@ class SampleHost:
               and (complaint in result.stderr if complaint else not result.stderr),
               f"nfsrdma {arguments} gave {result.returncode}:\n{result.stdout}{result.stderr}")
         return result.stdout
+
+    def cost_of(self, arguments: str) -> dict[str, int]:
+        (report := self._root / "cost.json").touch()
+        self.nfsrdma(arguments)
+        cost: dict[str, int] = json.loads(report.read_text())
+        report.unlink()
+        return cost
+
+    def sleeps(self) -> list[float]:
+        """The seconds of each so far."""
+        return list(map(float, (self._root / "sleeps").read_text().split()))
 
     def nfsrdma_json(self, arguments: str, status: int = 0, complaint: str = "") -> Any:
         return json.loads(self.nfsrdma(f"{arguments} --json", status, complaint))

@@ -5,7 +5,9 @@ The kernel's files come from there, time passes only in sleep(), and no packet i
 if the sample has mock servers does time pass, and are they reached, on the loopback interface.
 """
 
+import atexit
 import errno
+import importlib
 import io
 import itertools
 import json
@@ -14,7 +16,9 @@ import runpy
 import shutil
 import socket
 import sys
+import threading
 import time
+import tracemalloc
 from collections.abc import Callable
 from pathlib import Path
 from types import SimpleNamespace
@@ -51,6 +55,8 @@ def replace_clock(root: Path) -> None:
     def sleep(seconds: float) -> None:
         nonlocal now
         now += seconds
+        with (root / "sleeps").open("a") as log:
+            print(seconds, file=log)
         later = root / f"after-sleep-{next(sleeps)}"
         if not later.exists():
             sys.exit(END_OF_TIME)
@@ -66,7 +72,7 @@ def fail_table_writes(root: Path, number: int) -> None:
     real_open = io.open
 
     def refusing(path: Any, mode: str = "r", *arguments: Any, **options: Any) -> Any:
-        if "w" in mode and str(path) == f"{root}/proc/net/rpcrdma/paths":
+        if "w" in mode and str(path).startswith(f"{root}/proc/net/rpcrdma/"):
             raise OSError(number, os.strerror(number))
         return real_open(path, mode, *arguments, **options)
 
@@ -107,6 +113,33 @@ def replace_network(network: dict[str, Any]) -> None:
               source and source[0], network["largest_echo"])).start()
 
 
+def replace_reverse_lookups(names: dict[str, Any]) -> None:
+    def gethostbyaddr(address: str) -> tuple[str, list[str], list[str]]:
+        if address not in names:
+            raise socket.herror(address)
+        if names[address] is None:
+            threading.Event().wait()
+        return names[address], [], [address]
+
+    patch("socket.gethostbyaddr", gethostbyaddr).start()
+
+
+def meter(report: Path) -> None:
+    """The lines of Python that run, and the heap's peak, are the same on a busy machine."""
+    lines = 0
+
+    def count(*_: Any) -> Any:
+        nonlocal lines
+        lines += 1
+        return count
+
+    importlib.import_module("nfsrdmalib.cli")
+    atexit.register(lambda: report.write_text(json.dumps(
+        {"lines": lines, "bytes": tracemalloc.get_traced_memory()[1]})))
+    tracemalloc.start()
+    sys.settrace(count)
+
+
 def main() -> None:
     root, script = Path(sys.argv[1]), Path(sys.argv[2])
     sys.argv = sys.argv[2:]
@@ -119,6 +152,9 @@ def main() -> None:
         replace_clock(root)
     if network["table_error"]:
         fail_table_writes(root, network["table_error"])
+    replace_reverse_lookups(json.loads((root / "reverse.json").read_text()))
+    if (root / "cost.json").exists():
+        meter(root / "cost.json")
     redirect_files(root)
     runpy.run_path(str(script), run_name="__main__")
 

@@ -2,11 +2,11 @@
 """nfsrdma paths apply."""
 
 import argparse
-import sys
 from collections.abc import Iterator
 
 from ..module import loaded_module
 from ..output import Exit, counted, print_json, printable
+from ..streams import complain
 from ..system import Unavailable
 from . import address, config, table
 from .config import DEFAULT_FILE, Server
@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> Exit:
     warnings = list(_warnings(servers))
     # First, as a missing interface may be why the module rejects the table.
     for warning in [] if args.json else warnings:
-        print(printable(f"nfsrdma: warning: {warning}."), file=sys.stderr)
+        complain(printable(f"nfsrdma: warning: {warning}."))
 
     # The unit runs this on every host, whichever module it has.
     applied = not absent or table.FILE.exists()

@@ -35,7 +35,7 @@ def check_live_figures(case):
         for host in case.ours():
             line, = nfsrdma_json(host, "top -n 1 -d 2")["connections"]
             check(line["rpcs_per_second"] > 0 and line["bytes_sent_per_second"] > 0, f"{line}")
-        table = nfsrdma(case.client, "top -n 1")
+        table = nfsrdma(case.client, "top -n 1 --connections")
         check(re.search(r"RPCS/S.*\n.* \d+/64 .* /mnt$", table.strip()), table)
         case.note(table)
         with case.server_stalled():

@@ -27,7 +27,7 @@ def run(case):
         client.run(f"mkdir -p {IN_BASH}; mount --bind {case.on_client} {IN_BASH}")
         line, = nfsrdma_json(client, "status")["connections"]
         check(line["mounts"] == ["/mnt", AS_TEXT], f"JSON has {line['mounts']}")
-        for command in ("status", "top -n 1 -d 0.1", "doctor"):
+        for command in ("status", "top -c -n 1 -d 0.1", "doctor"):
             text = nfsrdma(client, command)
             check(ON_SCREEN in text and "\x1b" not in text, f"{command} shows\n{text}")
 

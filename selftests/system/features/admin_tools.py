@@ -58,7 +58,7 @@ def check_budget(case):
           and 0 < shares["connections"]["used"] < shares["connections"]["limit"] < size,
           f"an unlikely budget: {budget}")
     check_has(server, f"{NFSRDMA} status", "memory budget: ", *(rf"^{name} +\d" for name in shares))
-    check_has(server, f"{NFSRDMA} metrics", f"^nfsrdma_budget_bytes {size}$",
+    check_has(server, f"{NFSRDMA} metrics --connections", f"^nfsrdma_budget_bytes {size}$",
               '^nfsrdma_budget_share_used_bytes{share="connections"} [1-9]',
               "^nfsrdma_connection_budget_used_bytes{.*} [1-9]",
               "^nfsrdma_connection_budget_awaited_bytes{.*} 0$")

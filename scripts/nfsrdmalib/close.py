@@ -1,0 +1,118 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""nfsrdma close."""
+
+import argparse
+import time
+from collections.abc import Iterator
+from io import FileIO
+
+from . import hosts, peers, record, tunables
+from .arguments import Misuse, bounded
+from .hosts import Hosts
+from .module import RECORD, loaded_module
+from .output import Exit, counted, print_json
+from .record import Fields
+from .streams import complain
+from .system import Unavailable
+
+FILE = RECORD / "close"
+DEFAULT_RATE = 20
+
+
+def add_arguments(command: argparse.ArgumentParser) -> None:
+    hosts.add_argument(command, "those of this peer")
+    command.add_argument("--id", type=bounded(int, 1, 2**32 - 1), action="append", default=[],
+                         help="the one with this ID; may be repeated")
+    command.add_argument("--old-settings", action="store_true",
+                         help="those that were made before a sysctl was changed")
+    command.add_argument("--rate", type=bounded(float, 0.1, 10_000), default=DEFAULT_RATE,
+                         help=f"connections in a second (default: {DEFAULT_RATE})")
+    command.add_argument("--dry-run", action="store_true", help="only list them")
+
+
+def _open() -> FileIO:
+    if not FILE.exists():
+        raise Unavailable(f"no connection can be closed: {loaded_module()}, and there is no {FILE}")
+    try:
+        # Unbuffered, since the module takes each ID in a write of its own.
+        return FILE.open("wb", buffering=0)
+    except OSError as error:
+        raise _refusal(error) from error
+
+
+def _refusal(error: OSError) -> Unavailable:
+    if isinstance(error, PermissionError):
+        return Unavailable("only an admin of this network namespace (CAP_NET_ADMIN) can close a "
+                           "connection; run this as root")
+    return Unavailable(f"the module did not close a connection: {error.strerror}")
+
+
+def _close(file: FileIO, lines: list[Fields], rate: float) -> Iterator[Fields]:
+    """One at a time, since each busy client comes straight back."""
+    for number, line in enumerate(lines):
+        if number:
+            time.sleep(1 / rate)
+        try:
+            file.write(f"{line['id']}\n".encode())
+        except FileNotFoundError:
+            continue
+        except OSError as error:
+            raise _refusal(error) from error
+        yield line
+
+
+def _named(args: argparse.Namespace) -> list[Fields]:
+    chosen, ids = Hosts(args.hosts), set(args.id)
+    return [line for line in record.connections()
+            if line["role"] != "listener" and (not ids or line["id"] in ids)
+            and peers.host_of(line) in chosen]
+
+
+def _with_old_settings(lines: list[Fields]) -> tuple[list[Fields], list[int]]:
+    """Those that a new connection brings up to date, and the IDs of those that need a new mount."""
+    settings = record.settings()
+    reads = {line["id"]: {tunable.read for tunable in tunables.outdated(line, settings)}
+             for line in lines}
+    return ([line for line in lines if reads[line["id"]] - {tunables.AT_MOUNT}],
+            [number for number in reads if tunables.AT_MOUNT in reads[number]])
+
+
+def _tell(lines: Iterator[Fields], verb: str, as_json: bool) -> list[Fields]:
+    told = []
+    for line in lines:
+        told.append({"id": line["id"], "role": line["role"], "peer": record.named_peer(line)})
+        if not as_json:
+            other = "client" if line["role"] == "server" else "server"
+            print(f"{verb} {line['id']}, to {other} {told[-1]['peer']}.")
+    return told
+
+
+def run(args: argparse.Namespace) -> Exit:
+    if not (args.hosts or args.id or args.old_settings):
+        raise Misuse("say which connections: HOST, --id or --old-settings")
+    named = _named(args)
+    lines, need_mount = _with_old_settings(named) if args.old_settings else (named, [])
+    lines = [line for line in lines if line["state"] == "established"]
+    if args.dry_run:
+        verb = "Would close"
+        closed = _tell(iter(lines), verb, args.json)
+    else:
+        verb = "Closed"
+        with _open() as file:
+            closed = _tell(_close(file, lines, args.rate), verb, args.json)
+
+    if args.json:
+        print_json({"dry_run": args.dry_run, "rate": args.rate, "connections": closed,
+                    "need_new_mount": need_mount})
+    else:
+        pace = f", at {args.rate:g} in a second" if args.dry_run and len(closed) > 1 else ""
+        print(f"{verb} {counted(len(closed), 'connection')}{pace}.")
+        if need_mount:
+            print(f"Only a new mount changes rdma_slot_table_entries for "
+                  f"{counted(len(need_mount), 'connection')}; 'nfsrdma settings' lists them.")
+    missing = sorted(set(args.id) - {line["id"] for line in named})
+    if missing:
+        complain(f"nfsrdma: no such connection: {', '.join(map(str, missing))}")
+    elif args.hosts and not named:
+        complain("nfsrdma: there is no connection with such a host")
+    return Exit.TROUBLE if missing or (args.hosts and not named) else Exit.WELL
