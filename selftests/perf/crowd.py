@@ -12,7 +12,7 @@ from guest.pair import PAIRINGS, Pair
 from lib import budget, cache, memory
 from lib.errors import check, wait_until
 from lib.host import TOOLS, Host
-from lib.record import RECORD
+from lib.record import NFSRDMA, RECORD, install_nfsrdma
 from peer.bench import refusals
 from peer.crowd import Crowd
 from system.support.faults import timed
@@ -35,6 +35,18 @@ SAMPLES = 9
 # The work function of the tick in /proc/kallsyms, without its cold part.
 TICK = "^_ZZ.*8Watchdog4tickEv.*_FUN[^.]*$"
 READ = f"cat {RECORD}/connections >/dev/null"
+COMMANDS = ("status", "top -N -n 1 -d 0.1", "top -c -n 1 -d 0.1", "metrics", "metrics -c")
+# Prints the milliseconds of CPU and the peak MiB of the command in its arguments.
+USAGE = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print(1000 * (used.ru_utime + used.ru_stime), used.ru_maxrss / 1024)
+"""
+# A small heap partly fits into what Python's start has freed, and so does not show.
+UNSEEN = {"millions": 0, "MiB": 1}
+# By a command's words: millions of instructions, and MiB.
+Costs = dict[str, tuple[float, ...]]
 
 
 def _size() -> int:
@@ -81,6 +93,27 @@ def _listing_cost(server: Host, size: int) -> float:
     return (whole - start) * 1e6 / size
 
 
+def _command_costs(server: Host) -> Costs:
+    progress("running nfsrdma")
+    return {command: tuple(map(float, server.run(
+        f"python3 -c '{USAGE}' {NFSRDMA} {command}", 1800).split())) for command in COMMANDS}
+
+
+def _judge_commands(report: Report, sizes: tuple[int, int], alone: Costs, few: Costs,
+                    many: Costs) -> list[tuple[str, str]]:
+    """What a command costs without any connection is taken off."""
+    rows = []
+    for command in COMMANDS:
+        name = f"nfsrdma {command.partition(' -n')[0]}"
+        for what, start, small, large in zip(UNSEEN, alone[command], few[command], many[command]):
+            each = (small - start + UNSEEN[what]) / sizes[0]
+            report.target((large - start) / sizes[1] <= IN_PROPORTION * each,
+                          f"{name}: the {what} grow in proportion to the connections")
+            rows.append((f"{name} with 0, {sizes[0]:,} and {sizes[1]:,} connections, {what}",
+                         f"{start:.0f}, {small:.0f}, {large:.0f}"))
+    return rows
+
+
 def _connect_cost(crowd: Crowd) -> float:
     """Millions of instructions until a new connection has its first Reply."""
     return median(crowd.grow_to(crowd.size + 1) for _ in range(SAMPLES)) / 1e6
@@ -100,6 +133,8 @@ def _connect_cost_beside_a_reader(server: Host, crowd: Crowd) -> float:
 
 def _measure(report: Report, pair: Pair, size: int) -> list[tuple[str, str]]:
     server, tenth, half = pair.server, size // 10, size // 2
+    install_nfsrdma(server)
+    commands = [_command_costs(server)]
     progress(f"making {size:,} queue pairs")
     # It ends with the guest, since leaving would take minutes.
     crowd = Crowd(pair, size + 2 * SAMPLES)
@@ -110,6 +145,7 @@ def _measure(report: Report, pair: Pair, size: int) -> list[tuple[str, str]]:
     _grow(crowd, tenth)
     _rest(server)
     short_list = _listing_cost(server, tenth)
+    commands.append(_command_costs(server))
     _grow(crowd, half)
     with_many = _rpc_cost(crowd, RPCS)
     busy, ticks = _idle_cost(server)
@@ -119,6 +155,7 @@ def _measure(report: Report, pair: Pair, size: int) -> list[tuple[str, str]]:
     each = (memory.in_all(server) - before - budget.used(server)["credits"] / KIB) / size
     long_list = _listing_cost(server, size)
     alone, beside = _connect_cost(crowd), _connect_cost_beside_a_reader(server, crowd)
+    commands.append(_command_costs(server))
 
     limit = LIMITS["server"] * KIB
     report.target(each <= limit, f"{size:,} idle connections: {limit:.0f} KiB each")
@@ -138,7 +175,8 @@ def _measure(report: Report, pair: Pair, size: int) -> list[tuple[str, str]]:
             (f"Listing {tenth:,} connections, thousands for each", f"{short_list:.1f}"),
             (f"Listing {size:,} connections, thousands for each", f"{long_list:.1f}"),
             ("A connect and its first Call, millions", f"{alone:.2f}"),
-            ("The same during a listing, millions", f"{beside:.2f}")]
+            ("The same during a listing, millions", f"{beside:.2f}"),
+            *_judge_commands(report, (tenth, crowd.size), *commands)]
 
 
 def run(report: Report) -> None:
