@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Which scenarios each make target runs. Neighbouring rows share guests and modules."""
 
-from guest.pair import VERSIONS
+from guest.pair import OUR_CLIENT, VERSIONS
 from runner.scenario import scenarios
 from runner.selection import Row, choose
 
@@ -23,6 +23,7 @@ QUICK = [
     Row("stock", "stock/ours", "4.0", "sweep", "short"),
     Row("stock", "stock/ours", "4.1", "delegation"),
     Row("stock", "stock/ours", "4.2", "symlinks"),
+    Row("stock", "ours/ours", "4.2", "deleted_port late_write", "short"),
     Row("stock", "ours/ours", "4.1", "sweep", "short", device="iommu"),
     Row("stock", "ours/ours", "3", "sweep", "short", device="bounce"),
     Row("debug", "ours/ours", "3", "sweep killed device_removal conformance_table "
@@ -52,6 +53,8 @@ def full() -> list[Row]:
         Row("stock", "ours/stock", "4.0", "ganesha_sweep ganesha_restart"),
         Row("stock", "ours/stock", "4.1", "ganesha"),
         Row("stock", "ours/stock", "4.2", "ganesha_sweep ganesha_restart"),
+        Row("stock", "ours/ours", "3", "paths", "short"),
+        Row("stock", "ours/stock", "4.2", "paths", "short"),
         *(Row("stock", pairing, version, "io")
           for pairing in OUR_PAIRINGS for version in VERSIONS),
         *(Row("stock", pairing, version, "sweep killed restart", "short", device)
@@ -62,6 +65,7 @@ def full() -> list[Row]:
         Row("debug", "ours/ours", "4.2", "io kerberos xattrs swap iwarp injected_disconnects pnfs"),
         Row("debug", "ours/ours", "3", "io conformance readers device_removal no_memory "
             "nfs2_readlink"),
+        Row("debug", "ours/ours", "4.2", "silent_link deleted_port path_table"),
         Row("debug", "ours/stock", "4.1", "sweep delegation iwarp"),
         Row("debug", "stock/ours", "4.1", "sweep delegation iwarp"),
         Row("debug", "stock/ours", "3", "cancelled_rpcs"),
@@ -82,5 +86,10 @@ def matrix() -> list[Row]:
     ]
 
 
-SOAK_STOCK = [Row("stock", "ours/ours", "3", "faults idle")]
+SOAK_STOCK = [
+    Row("stock", "ours/ours", "3", "faults idle"),
+    *(Row("stock", pairing, version, "paths")
+      for pairing in OUR_CLIENT for version in ("3", "4.0", "4.2")),
+    Row("stock", "ours/ours", "4.1", "moved_session"),
+]
 SOAK_DEBUG = [Row("debug", "ours/ours", "3", "faults", "full")]

@@ -32,6 +32,11 @@ void Backchannel::disable(u32 users)
 	service_.with([&](Service &service) { service.users -= min(users, service.users); });
 }
 
+bool Backchannel::is_enabled() const
+{
+	return service_.with([](const Service &service) { return service.users != 0; });
+}
+
 void Backchannel::on_established(const Agreement &agreement)
 {
 	const u32 threshold = min(agreement.send_threshold, agreement.receive_threshold);
@@ -76,7 +81,7 @@ void Backchannel::recycle_oldest()
 Result<> Backchannel::admit(Channel &channel, const Header &header)
 {
 	connection_.trace(shim_trace_xprtrdma_cb_call, header.xid, header.payload.size());
-	if (service_.with([](Service &service) { return service.users == 0; }))
+	if (!is_enabled())
 		return Done{};
 	if (header.has_chunks() || header.payload.size() > page_size)
 		return refuse(channel, header.xid);

@@ -45,6 +45,7 @@ public:
 	// NFS's sessions come and go. Without one, the callback service may be gone too.
 	void enable(u32 users);
 	void disable(u32 users);
+	bool is_enabled() const;
 
 	void prepare() { generation_++; }
 	void on_established(const Agreement &agreement);

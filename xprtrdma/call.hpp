@@ -71,6 +71,7 @@ public:
 	// Under the same lock, once it has been sent.
 	Tie tie = Tie::never;
 	bool is_lost = false;
+	bool is_unanswered = false; // when it last became idle
 
 	RpcRequest request;
 	Xid xid{};

@@ -81,9 +81,13 @@ bool Connector::stop()
 // Waits in short steps, since a new device or a mended path changes matters.
 void Connector::try_to_connect()
 {
-	const bool has_working_path = steering_.has_found_a_path();
-	const std::optional<NextAttempt> next =
-		state_.with([&](State &state) { return plan_attempt(state, has_working_path); });
+	const Prospect prospect = steering_.prospect();
+
+	if (prospect == Prospect::sits_out)
+		return connect_.queue(ConnectPacing::eager_interval);
+
+	const std::optional<NextAttempt> next = state_.with(
+		[&](State &state) { return plan_attempt(state, prospect == Prospect::good); });
 
 	if (!next)
 		return;

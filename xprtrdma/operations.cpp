@@ -37,7 +37,7 @@ int rpcrdma_client_connect(rpcrdma_client *client, rpc_rqst *request, bool wants
 	client::Transport &transport = client::Transport::of(client);
 	client::Call &call = client::Call::of(RpcRequest(request));
 
-	if (call.movable && transport.xprt().is_removed()) {
+	if (call.movable && transport.xprt().is_removed() && !transport.must_keep(call)) {
 		call.request.set_movable(true);
 		call.request.start_over();
 		return 0;

@@ -131,7 +131,10 @@ void Requester::resize_window(Channel &channel, Credits grant)
 			   current_.other_receives;
 	const u32 size = min(wanted, backed);
 
-	outstanding_.with([&](OutstandingCalls &outstanding) { outstanding.window.resize(size); });
+	outstanding_.with([&](OutstandingCalls &outstanding) {
+		outstanding.window.resize(size);
+		outstanding.orphaned_at.reset(); // since a path that it allowed works
+	});
 	xprt_.show_window(size);
 	current_.last_grant = size == wanted ? std::optional(grant) : std::nullopt;
 }
@@ -183,6 +186,7 @@ void Requester::complete(Call &call, bool has_task)
 	const std::optional<Result<u32>> length =
 		has_task && call.reply.receive ? pin_and_place(call) : std::nullopt;
 
+	call.is_unanswered = !call.reply.receive;
 	if (Receive *receive = std::exchange(call.reply.receive, nullptr))
 		receive->recycle();
 
@@ -195,6 +199,8 @@ void Requester::complete(Call &call, bool has_task)
 		} else if (has_task) {
 			call.is_lost = true;
 			outstanding.lost.push_back(call);
+		} else {
+			outstanding.untie(call);
 		}
 	});
 	if (length)

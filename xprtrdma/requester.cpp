@@ -14,6 +14,9 @@ constexpr u32 extra_regions_per_chunk = 3;
 constexpr u32 extra_regions_if_bounced = 3;
 // An invalidation waits for earlier Sends, and so for the peer. Closing the connection does not.
 constexpr Duration fence_timeout = seconds(1);
+// A lost Call may still reach the server, while NFS or the application sends a newer one. This is
+// how long nfsd remembers a Call.
+constexpr Duration orphan_lifetime = seconds(120);
 
 SetupResult<> Requester::prepare(Channel &channel, u32 slots, u32 other_receives)
 {
@@ -41,7 +44,7 @@ SetupResult<> Requester::prepare(Channel &channel, u32 slots, u32 other_receives
 	};
 	outstanding_.with([](OutstandingCalls &outstanding) {
 		outstanding.window = {};
-		outstanding.holds_back = false;
+		outstanding.holds_back = outstanding.has_held_back_a_call = false;
 	});
 	xprt_.show_window(1);
 	return Done{};
@@ -67,10 +70,12 @@ void Requester::on_drained()
 void Requester::end_call(Call &call)
 {
 	const auto abandon = [&](OutstandingCalls &outstanding) {
-		if (std::exchange(call.tie, Tie::never) == Tie::to_local_address)
-			outstanding.tied_calls--;
-		outstanding.unlist_if_lost(call);
-		outstanding.apply(call, CallEvent::abandon);
+		if (outstanding.state_of(call) != CallState::idle) [[unlikely]] {
+			outstanding.apply(call, CallEvent::abandon);
+		} else {
+			outstanding.unlist_if_lost(call);
+			outstanding.untie(call);
+		}
 		return outstanding.state_of(call);
 	};
 
@@ -142,16 +147,22 @@ bool Requester::check_deadlines()
 	});
 }
 
-Requester::Load Requester::load() const
+Load Requester::load() const
 {
 	return outstanding_.with([](const OutstandingCalls &outstanding) {
-		return Load{outstanding.window.in_use(), outstanding.tied_calls};
+		const auto &orphaned = outstanding.orphaned_at;
+
+		return Load{outstanding.window.in_use(),
+			    outstanding.tied_calls != 0 ||
+				    (orphaned && now().since(*orphaned) < orphan_lifetime),
+			    outstanding.has_held_back_a_call};
 	});
 }
 
 void Requester::hold_back(bool holds_back)
 {
 	const bool held_back = outstanding_.with([&](OutstandingCalls &outstanding) {
+		outstanding.has_held_back_a_call &= holds_back;
 		return std::exchange(outstanding.holds_back, holds_back);
 	});
 

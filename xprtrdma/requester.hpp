@@ -6,6 +6,7 @@
 #include <rpcrdma/proto/credits.hpp>
 
 #include "call.hpp"
+#include "load.hpp"
 #include "statistics.hpp"
 
 namespace rpcrdma::client {
@@ -23,6 +24,16 @@ struct OutstandingCalls {
 	CallState state_of(const Call &call) const { return call.state.get(*this).state(); }
 	bool apply(Call &call, CallEvent event) { return call.state.get(*this).apply(event); }
 
+	// For an idle Call whose task has ended.
+	void untie(Call &call)
+	{
+		if (call.tie != Tie::to_local_address)
+			return;
+		tied_calls--;
+		if (call.is_unanswered) [[unlikely]]
+			orphaned_at = now();
+	}
+
 	// Returns true if it was lost.
 	bool unlist_if_lost(Call &call)
 	{
@@ -38,8 +49,10 @@ struct OutstandingCalls {
 	Histogram latency;
 	std::optional<NullCall> null_call;
 	CreditWindow window;
-	u32 tied_calls = 0; // whose tasks may yet send them again
+	u32 tied_calls = 0;		    // whose tasks may yet send them again
+	std::optional<Instant> orphaned_at; // a tied Call that was lost, and whose task has ended
 	bool holds_back = false;
+	bool has_held_back_a_call = false;
 };
 
 class Requester {
@@ -67,11 +80,6 @@ public:
 	// Returns true if any Call waits for its Reply.
 	bool check_deadlines();
 	void trim_pools() { mappings_.trim(); }
-
-	struct Load {
-		u32 credits_used;
-		u32 tied_calls;
-	};
 
 	Load load() const;
 	// No more Calls are sent on this connection, until it is told otherwise.

@@ -92,8 +92,10 @@ Result<> Requester::send(Channel &channel, RpcRequest request)
 	const Result<> admitted = outstanding_.with([&](OutstandingCalls &outstanding) -> Result<> {
 		if (outstanding.state_of(call) != CallState::idle)
 			return Errno::not_connected;
-		if (!outstanding.window.is_open() || outstanding.holds_back)
+		if (!outstanding.window.is_open() || outstanding.holds_back) {
+			outstanding.has_held_back_a_call = outstanding.holds_back;
 			return Errno::no_slot;
+		}
 		outstanding.window.take();
 		return Done{};
 	});

@@ -71,9 +71,7 @@ void Steering::look_up()
 
 Situation Steering::observe() const
 {
-	const Requester::Load load = requester_.load();
-
-	return {now(), load.credits_used, load.tied_calls, !backchannel_.is_idle()};
+	return {now(), requester_.load(), backchannel_.is_enabled(), !backchannel_.is_idle()};
 }
 
 void Steering::direct(Destination &destination)
@@ -122,12 +120,12 @@ bool Steering::on_closed(Failure failure)
 	});
 }
 
-bool Steering::has_found_a_path()
+Prospect Steering::prospect()
 {
 	const Situation situation = observe();
 
 	return with_paths(
-		[&](State &state, PathSet &set) { return state.has_found_a_path(set, situation); });
+		[&](State &state, PathSet &set) { return state.prospect(set, situation); });
 }
 
 // It looks and acts under one lock, which a connection needs in order to come up or to end. So no
@@ -145,7 +143,7 @@ void Steering::review()
 		if (const Connection::Pass channel = connection_.use())
 			situation.pulse = pulse_.take(
 				*channel, connection_.may_probe() && state.has_alternatives(set),
-				situation.credits_used != 0);
+				situation.load.credits_used != 0);
 
 		const Lifecycle::Phase phase = connection_.phase();
 		situation.step_start = phase.since;

@@ -26,7 +26,7 @@ public:
 	// Returns true if a path is left to try.
 	bool on_closed(Failure failure);
 	// Between attempts.
-	bool has_found_a_path();
+	Prospect prospect();
 
 	void print(Line &line);
 

@@ -22,6 +22,11 @@ public:
 	void disconnect();
 	Result<> send(rpc_rqst *request, bool callback_reply);
 
+	// Another transport of the mount may have another local address.
+	bool must_keep(const Call &call)
+	{
+		return call.tie == Tie::to_local_address && has_other_paths();
+	}
 	void end_call(Call &call) { requester_.end_call(call); }
 	// The task is about to encode its Call again, into memory that the server may still reach.
 	void on_rpc_timeout() { connection_.fail_and_wait({Cause::reply_timeout}); }

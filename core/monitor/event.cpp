@@ -102,7 +102,7 @@ void Identity::print(Line &line) const
 
 bool Event::repeats(const Event &past) const
 {
-	const bool is_alike = kind == past.kind || max(kind, past.kind) < Kind::moved;
+	const bool is_alike = kind == past.kind || !(is_about_paths() || past.is_about_paths());
 
 	return is_alike && past.noteworthy && failure.cause != Cause::none &&
 	       failure.cause == past.failure.cause && who.has_same_peer(past.who) &&
@@ -140,7 +140,7 @@ void Event::print_sentence(Line &line) const
 		line << "listener " << who.local;
 	else
 		line << (who.side == Side::client ? "server " : "client ") << who.peer;
-	if (kind >= Kind::moved && is_set(who.local))
+	if (is_about_paths() && is_set(who.local))
 		line << " from " << Host{who.local};
 	if (who.device[0] != '\0')
 		line << " on " << who.device;

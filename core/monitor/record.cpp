@@ -9,6 +9,7 @@ namespace {
 constexpr Duration rpc_failure_period = seconds(10);
 // A client that stays away for longer no longer waits for the Calls that it had sent.
 constexpr Duration longest_absence = seconds(30);
+constexpr Duration time_for_resends = seconds(3);
 
 // Too large for a kernel stack. The JournalLock guards it.
 constinit Latencies new_latencies;
@@ -86,9 +87,11 @@ std::optional<Instant> Record::collect()
 		peer.failed_rpcs += failed_rpcs - collected_failed_rpcs_;
 		peer.latencies.transport.add(new_latencies.transport);
 		peer.latencies.nfsd.add(new_latencies.nfsd);
-		if (!new_latencies.nfsd.empty())
-			peer.unanswered_since.reset();
 	});
+	// The resends are the first Calls of a new connection.
+	if (peer_ && connects_ != 0 && connected_at_ > peer_->unanswered_since &&
+	    reading.oldest_call.value_or(now()).since(connected_at_) > time_for_resends)
+		peer_->unanswered_since.reset();
 	collected_ = reading.traffic;
 	collected_failed_rpcs_ = failed_rpcs;
 	return reading.oldest_call;
@@ -132,6 +135,7 @@ void Record::on_up()
 						     : std::exchange(outage_, std::nullopt);
 
 	connects_++;
+	connected_at_ = now();
 	update_peer([](Peer &peer) {
 		peer.connects++;
 		peer.last_connect = now();

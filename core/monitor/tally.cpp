@@ -11,15 +11,6 @@ void Histogram::add(const Histogram &other)
 	sum_us_ += other.sum_us_;
 }
 
-bool Histogram::empty() const
-{
-	u64 any = 0;
-
-	for (const u64 count : counts_)
-		any |= count;
-	return any == 0;
-}
-
 void Histogram::print(Line &line, const char *name) const
 {
 	const char *separator = "_counts=";

@@ -2,6 +2,7 @@
 """An NFS client and an NFS server, and the rpcrdma module that each of them runs."""
 
 import contextlib
+import itertools
 import socket
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -147,7 +148,7 @@ def _add_device(guest: Guest, kernel: cache.Kernel) -> None:
 
 @contextlib.contextmanager
 def booted(kernel: cache.Kernel, *guests: Guest) -> Iterator[None]:
-    """Runs one guest, or two on one link, each with its RDMA device and the test tools."""
+    """Runs one guest, or two that are linked, each with its RDMA device and the test tools."""
     def prepare(guest: Guest) -> None:
         guest.wait_for_boot()
         guest.send(cache.TOP / "scripts/soft-roce.sh", cache.TOP / "scripts/swap-module.sh",
@@ -155,18 +156,18 @@ def booted(kernel: cache.Kernel, *guests: Guest) -> Iterator[None]:
         _add_device(guest, kernel)
 
     engine = _start_engine(guests)
-    ends = socket.socketpair()
+    links = [socket.socketpair() for _ in range(guests[0].machine.ports)]
     pool = ThreadPoolExecutor()
     try:
-        for guest, end in zip(guests, ends):
-            guest.power_on(kernel, end, engine)
+        for guest, ends in zip(guests, zip(*links)):
+            guest.power_on(kernel, ends, engine)
         with post_mortem_on_failure(*guests):
             list(pool.map(prepare, guests))
         yield
     finally:
         for guest in guests:
             guest.power_off()
-        for end in ends:
+        for end in itertools.chain(*links):
             end.close()
         if engine:
             engine.close()

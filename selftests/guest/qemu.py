@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""A host that is a QEMU guest of ours. Its only network is a socket to its peer."""
+"""A host that is a QEMU guest of ours. Its only network is one or two sockets to its peer."""
 
 import contextlib
 import json
@@ -8,7 +8,7 @@ import re
 import socket
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -34,6 +34,8 @@ class Machine(NamedTuple):
     boot_options: str = ""
     # In place of soft-RoCE. Both guests of a pair have one, or neither.
     adapter: Adapter | None = None
+    # Ethernet ports. Only the first starts with an address and an RDMA device.
+    ports: int = 1
 
 
 def _accelerator(machine: Machine) -> list[str]:
@@ -80,10 +82,17 @@ class Guest(Host):
                 "-drive", f"file={cache.rootfs()},format=raw,if=virtio,snapshot=on",
                 "-drive", f"file={boot}/modules.img,format=raw,if=virtio,readonly=on"]
 
-    def power_on(self, kernel: cache.Kernel, link: socket.socket, engine: Engine | None) -> None:
+    def _port_arguments(self, links: Sequence[socket.socket]) -> Iterator[str]:
+        for port, link in enumerate(links):
+            mac = f"52:{0x54 + port:x}:" + socket.inet_aton(self.address).hex(":")
+            yield from ("-netdev", f"stream,id=link{port},addr.type=fd,addr.str={link.fileno()}",
+                        "-device",
+                        f"virtio-net-pci,netdev=link{port},mac={mac},host_mtu=9000,romfile=")
+
+    def power_on(self, kernel: cache.Kernel, links: Sequence[socket.socket],
+                 engine: Engine | None) -> None:
         machine, self.engine = self.machine, engine
         slot = engine.slots[self.name] if engine else None
-        mac = "52:54:" + socket.inet_aton(self.address).hex(":")
         self._monitor, monitor = socket.socketpair()
         with monitor:
             self._spawn([
@@ -98,9 +107,9 @@ class Guest(Host):
                 "-mon", "monitor,mode=control",
                 "-chardev", f"socket,id=ssh,path={self.name}.port,server=on,wait=off",
                 "-device", "virtio-serial-pci", "-device", "virtserialport,chardev=ssh",
-                "-netdev", f"stream,id=link,addr.type=fd,addr.str={link.fileno()}",
-                "-device", f"virtio-net-pci,netdev=link,mac={mac},host_mtu=9000,romfile=",
-            ], link.fileno(), monitor.fileno(), *(slot.qemu_files if slot else ()))
+                *self._port_arguments(links),
+            ], *(link.fileno() for link in links), monitor.fileno(),
+                *(slot.qemu_files if slot else ()))
         self._monitor.settimeout(60)
         self._replies = self._monitor.makefile()
         self._tell_qemu("qmp_capabilities")
@@ -156,11 +165,11 @@ class Guest(Host):
 
     @contextlib.contextmanager
     def capture(self, pcap: Path) -> Iterator[None]:
-        """Records the link, in both directions."""
+        """Records the first link, in both directions."""
         if self.engine:
             raise Skip("the adapter's messages do not cross the link that QEMU captures")
         name = f"capture{time.monotonic_ns()}"
-        self._tell_qemu("object-add", {"qom-type": "filter-dump", "id": name, "netdev": "link",
+        self._tell_qemu("object-add", {"qom-type": "filter-dump", "id": name, "netdev": "link0",
                                        "file": str(pcap.resolve())})
         yield
         self._tell_qemu("object-del", {"id": name})

@@ -20,6 +20,8 @@ class MountStats:
     # Several with nconnect.
     transports: list[dict[str, int]]
     operations: dict[str, int]
+    # Transmissions beyond the first, of the RPCs that have ended.
+    resends: int
 
     @property
     def transport(self) -> dict[str, int]:
@@ -38,4 +40,6 @@ def read(client: Host, mount_point: str) -> MountStats:
     return MountStats(
         options=re.findall(r"opts:\t(.*)", text)[0].split(","),
         transports=[dict(zip(FIELDS, map(int, line.split()[2:]))) for line in lines],
-        operations={name: int(count) for name, count in re.findall(r"([A-Z_]+): (\d+) ", text)})
+        operations={name: int(count) for name, count in re.findall(r"([A-Z_]+): (\d+) ", text)},
+        resends=sum(int(sent) - int(count)
+                    for count, sent in re.findall(r"[A-Z_]+: (\d+) (\d+) ", text)))

@@ -3,7 +3,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from statistics import median
+from statistics import geometric_mean, median
 from typing import NamedTuple
 
 from guest.adapter.device import Adapter
@@ -18,6 +18,8 @@ from .work import KIB, MIB, Work
 # The floors and goals are for this series, NFSv3 and no IOMMU. Elsewhere no row may be behind.
 TARGET_SERIES = "6.12"
 MIXED_FLOOR = 0.98
+# In the place of a pairing: ours at both ends, and a table with two paths.
+WITH_PATHS = "ours/ours, two paths"
 # How workers preempt each other differs from one boot to the next, and changes counts by 2 to 5%.
 BOOTS = 3
 CHART = cache.TOP / "Documentation/admin/instructions.svg"
@@ -68,8 +70,8 @@ class Results:
                 for pairing, version, works in plan[::-1] if boot % 2 else plan:
                     progress(f"boot {boot + 1} of {BOOTS}: {pairing}, NFSv{version}")
                     if pairing != loaded:
-                        pair.load(PAIRINGS[loaded := pairing])
-                    with lockstep.mounted(pair, version):
+                        pair.load(PAIRINGS[(loaded := pairing).partition(",")[0]])
+                    with lockstep.mounted(pair, version, pairing == WITH_PATHS):
                         for one in works:
                             for side, cost in zip(SIDES, lockstep.measure(pair, one)):
                                 self._costs[pairing, version, one, side].append(cost)
@@ -141,6 +143,20 @@ def _report_mixed(report: Report, results: Results) -> None:
                  ["Work", "Client", "Server"], rows)
 
 
+def _report_paths(report: Report, results: Results) -> None:
+    """One row varies by more than 1% from boot to boot, so the cost is the mean of all."""
+    rows, costs = [], []
+    for one, (target, _) in TARGETS.items():
+        ratio = results.ratio(one, "client", pairing=WITH_PATHS)
+        report.target(ratio >= target.floor, f"{one.name}, two paths: ratio {target.floor:.2f}")
+        costs.append(results.ratio(one, "client") / ratio)
+        rows.append([one.name, f"{ratio:.3f}", f"{costs[-1] - 1:+.1%}"])
+    cost = geometric_mean(costs) - 1
+    report.target(cost < 0.01, f"two healthy paths cost the client under 1%, not {cost:.1%}")
+    report.table(f"The client with two healthy paths, which cost {cost:+.1%} on average.",
+                 ["Work", "Ratio", "Beside no table"], rows)
+
+
 def _report_counters(report: Report, results: Results) -> None:
     def cell(one: Work, side: str, name: str) -> str:
         return " / ".join(f"{round(results.counter(pairing, one, side, name), 2):g}"
@@ -162,12 +178,14 @@ def run(report: Report) -> None:
         results = Results(Adapter(), _both_modules(("3", WORKS)))
         return _report_never_behind(report, results, "NFSv3", WORKS)
     results = Results(Adapter(), [*_both_modules(("3", (*WORKS, *OTHER_MEMORY)), ("4.2", WORKS)),
+                                  Series(WITH_PATHS, "3", WORKS),
                                   Series("ours/stock", "3", WORKS),
                                   Series("stock/ours", "3", WORKS)])
     _report_targets(report, results)
     _report_never_behind(report, results, "NFSv3", OTHER_MEMORY)
     _report_never_behind(report, results, "NFSv4.2", WORKS, "4.2")
     _report_mixed(report, results)
+    _report_paths(report, results)
     _report_counters(report, results)
 
 

@@ -12,6 +12,7 @@ from guest.qemu import Guest
 from lib import mountstats
 from lib.errors import check
 from lib.host import TOOLS, Host
+from lib.record import RECORD, parse
 
 from . import guests, work
 from .work import MIB, Work
@@ -94,7 +95,16 @@ def measure(pair: Pair, one: Work, with_blocks: bool = False) -> list[Cost]:
 
 
 @contextlib.contextmanager
-def mounted(pair: Pair, version: str = "3") -> Iterator[None]:
+def mounted(pair: Pair, version: str = "3", with_paths: bool = False) -> Iterator[None]:
+    """The table of paths lasts until the module is loaded again. Its second is never needed."""
+    if with_paths:
+        server = pair.server.address
+        pair.client.run(f"dd of={RECORD}/paths", stdin=(
+            f"server={server} path={pair.client.address},{server} path=any,{server}\nend\n"
+        ).encode())
     pair.mount(version)
     yield
+    if with_paths:
+        paths = parse(pair.client.run(f"cat {RECORD}/paths"))[1:]
+        check([path["state"] for path in paths] == ["up", "untried"], f"the paths are {paths}")
     pair.unmount()

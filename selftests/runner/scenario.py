@@ -20,7 +20,7 @@ from system.support.case import Case, Setting
 from .definitions import check_all_used, defined_in
 
 # Folders of selftests/system.
-GROUPS = ("io", "faults", "features", "diagnoses", "conformance", "ganesha")
+GROUPS = ("io", "faults", "features", "diagnoses", "conformance", "paths", "ganesha")
 # The other groups name the guests' interfaces, devices and addresses, and change them.
 PORTABLE_GROUP = "io"
 

@@ -28,6 +28,8 @@ class Mutant(NamedTuple):
         return Edit(self.file, self.good, self.bad).text(build, self.bug)
 
 
+COURSE, REVIEW = "xprtrdma/paths/course.cpp", "xprtrdma/paths/course_review.cpp"
+
 MUTANTS = (
     Mutant("arithmetic", "a payload's padding stays in the inline stream",
            "core/proto/call_plan.cpp",
@@ -172,6 +174,46 @@ MUTANTS = (
     Mutant("device", "a device is taken to have a completion vector for each CPU",
            "core/kernel/device.cpp",
            "min(limits_.completion_vectors, shim_online_cpus())", "shim_online_cpus()"),
+    Mutant("paths", "a modifying Call does not tie its transport",
+           "xprtrdma/send.cpp", "if (call.tie == Tie::once_sent) {", "if (false) {"),
+    Mutant("paths", "a tie outlasts its Call",
+           "xprtrdma/requester.hpp", "tied_calls--;", ""),
+    Mutant("paths", "a lost Call unties its transport when it is killed",
+           "xprtrdma/requester.hpp", "orphaned_at = now();", "{}"),
+    Mutant("paths", "a path that loses only data keeps the hold from passing",
+           COURSE, "failures_in_a_row_ > 1", "false"),
+    Mutant("paths", "a stopped server is reported as a withheld move",
+           REVIEW, "if (answered == 0)", "if (false)"),
+    Mutant("paths", "a hold is not waited for",
+           COURSE, "situation.now.since(fenced_at_) >= *set.hold", "true"),
+    Mutant("paths", "a tie ends with the table",
+           COURSE, "(follows_table_ && is_tied(situation))", "false"),
+    Mutant("paths", "a session's Calls are tied",
+           "xprtrdma/call.cpp", "request.has_session()", "false"),
+    Mutant("paths", "a move does not wait for the fence",
+           "xprtrdma/connector.cpp", " || !state.connection_is_idle", ""),
+    Mutant("paths", "a move waits for the id on the dead port",
+           "core/rdma/connection.cpp", "owner_.has_other_paths()", "false"),
+    Mutant("paths", "a slow nfsd is taken for a dead path",
+           "xprtrdma/paths/pulse.cpp", "\t\t\tsend_probe(channel);", "{}"),
+    Mutant("paths", "a drain does not wait for its Replies",
+           REVIEW, "situation.load.credits_used != 0 || ", ""),
+    Mutant("paths", "a drain that gives up holds Calls back for good",
+           "xprtrdma/steering.cpp", "requester_.hold_back(given.holds_back);",
+           "if (given.holds_back) requester_.hold_back(true);"),
+    Mutant("paths", "a path that has just returned is trusted",
+           "xprtrdma/paths/path.hpp", "trusted_from_ = now + probation();", "{}"),
+    Mutant("paths", "a new mount fails with its first path",
+           "xprtrdma/connector.cpp", " && !has_path_to_try", ""),
+    Mutant("paths", "all transports start on the first path",
+           "xprtrdma/paths/server_paths.cpp", "crowding(path) < crowding(*seat.home)", "false"),
+    Mutant("paths", "the review runs on after an unmount",
+           "xprtrdma/steering.cpp", "review_.cancel();", ""),
+    Mutant("record", "a resend looks like a new Call",
+           "xprtrdma/send.cpp", "if (!outstanding.unlist_if_lost(call))",
+           "outstanding.unlist_if_lost(call);"),
+    Mutant("record", "healthy mounts push failures out",
+           "core/monitor/journal.cpp", "entry.event.is_trouble() == of_trouble", "true"),
 )
 
 

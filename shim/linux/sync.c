@@ -28,12 +28,13 @@ void shim_lock_init(spinlock_t *lock, const char *name, struct lock_class_key *k
 	lockdep_set_class_and_name(lock, key, name);
 }
 
-void shim_lock(spinlock_t *lock)
+/* An RPC calls these dozens of times, and nobody would trace them. */
+void notrace shim_lock(spinlock_t *lock)
 {
 	spin_lock(lock);
 }
 
-void shim_unlock(spinlock_t *lock)
+void notrace shim_unlock(spinlock_t *lock)
 {
 	spin_unlock(lock);
 }
@@ -51,12 +52,12 @@ void shim_unlock_irqrestore(spinlock_t *lock, unsigned long flags)
 	spin_unlock_irqrestore(lock, flags);
 }
 
-u32 shim_atomic_read(const u32 *value)
+u32 notrace shim_atomic_read(const u32 *value)
 {
 	return atomic_read_acquire((const atomic_t *)value);
 }
 
-u32 shim_atomic_add(u32 *value, u32 amount)
+u32 notrace shim_atomic_add(u32 *value, u32 amount)
 {
 	return atomic_add_return(amount, (atomic_t *)value);
 }

@@ -45,7 +45,7 @@ void Course::leave(PathSet &set)
 
 bool Course::is_tied(const Situation &situation) const
 {
-	return situation.tied_calls != 0 && is_set(taken_.local);
+	return situation.load.is_tied && is_set(taken_.local);
 }
 
 // While there is a connection, these are the paths that it is worth closing it for.
@@ -87,7 +87,12 @@ Path Course::dial(PathSet &set, const Destination &destination, const Situation 
 
 	ListedPath *best = best_of(set, safe_paths(set, situation), situation.now);
 	follows_table_ = !set.paths.empty() || (follows_table_ && is_tied(situation));
-	dialled_ = best ? best->path : follows_table_ ? taken_ : Path{{}, server};
+	if (best)
+		dialled_ = best->path;
+	else if (follows_table_)
+		dialled_ = taken_;
+	else
+		dialled_ = {.remote = server};
 	// Routing could choose another by now.
 	if (best && is_tied(situation) && same_host(best->local, taken_.local))
 		dialled_.local = taken_.local;
@@ -109,6 +114,10 @@ std::optional<Course::Move> Course::on_established(PathSet &set, const Address &
 	seat_.is_connected = true;
 	tried_ = 0;
 	waits_for_ = Wait::none;
+	trouble_start_.reset();
+	drain_.on_new_connection();
+	if (from != taken_)
+		failures_in_a_row_ = 0;
 	if (!seat_.path)
 		seat_.path = set.find(taken_);
 	if (seat_.path)
@@ -133,16 +142,22 @@ bool Course::on_closed(PathSet &set, Failure failure, const Situation &situation
 
 	stage_ = Stage::idle;
 	seat_.is_connected = false;
-	doubt_start_.reset();
+	trouble_start_ = trouble_start_.value_or(situation.now);
+	drain_.stop();
 	if (!has_reason)
 		reason_to_leave_ = failure;
-	if (was_connected)
+	if (was_connected) {
 		fenced_at_ = situation.now;
+		failures_in_a_row_ =
+			blames_path(failure) && is_tied(situation) ? failures_in_a_row_ + 1 : 0;
+	}
 	if (was_connected && seat_.path && blames_path(failure))
 		seat_.path->health.on_failure(situation.now, failure);
 	if (was_connected || failure.cause == Cause::closed_locally)
 		return false;
 
+	// Or a path that only takes knocks would have it drain again and again.
+	drain_.rest(situation.now);
 	if (seat_.path) {
 		seat_.path->on_failed_attempt(start, situation.now, failure);
 		tried_ |= seat_.path->bit();
@@ -155,15 +170,15 @@ bool Course::on_closed(PathSet &set, Failure failure, const Situation &situation
 	return false;
 }
 
-bool Course::has_found_a_path(const PathSet &set, const Situation &situation) const
+// A path that lets handshakes pass and loses data would start the hold again with each connection.
+Prospect Course::prospect(const PathSet &set, const Situation &situation) const
 {
 	const PathMask safe = safe_paths(set, situation);
-	bool has_found = false;
 
-	for (const ListedPath &path : set.paths)
-		has_found |=
-			(safe & path.bit()) != 0 && path.health.last_handshake() > stage_start_;
-	return has_found;
+	if (set.hold && failures_in_a_row_ > 1 && (set.all() & ~safe & ~set.down()) != 0)
+		return Prospect::sits_out;
+	return (safe & set.answered_between(stage_start_, situation.now)) != 0 ? Prospect::good
+									       : Prospect::unknown;
 }
 
 void Course::print(Line &line) const

@@ -5,6 +5,8 @@
 
 #include <rpcrdma/rdma/handshake.hpp>
 
+#include "../load.hpp"
+#include "drain.hpp"
 #include "pulse.hpp"
 #include "server_paths.hpp"
 
@@ -13,13 +15,20 @@ namespace rpcrdma::client {
 // A transport, at one moment.
 struct Situation {
 	Instant now;
-	u32 credits_used = 0;
-	u32 tied_calls = 0;
-	bool serves_callbacks = false;
+	Load load;
+	bool takes_callbacks = false;
+	bool has_callback_in_progress = false;
 	Pulse::Reading pulse;
 	// Of an attempt to connect.
 	Instant step_start;
 	ConnectionState step{};
+};
+
+// Of the next attempt to connect.
+enum class Prospect : u8 {
+	unknown,
+	good,	  // a path has answered since the last attempt
+	sits_out, // there must be none until the hold has passed
 };
 
 // Each method takes the server's paths, of which there are none if the table lacks the server.
@@ -52,8 +61,7 @@ public:
 	std::optional<Move> on_established(PathSet &set, const Address &local, Instant now);
 	// Returns true if a path is left to try.
 	bool on_closed(PathSet &set, Failure failure, const Situation &situation);
-	// Since the last attempt failed.
-	bool has_found_a_path(const PathSet &set, const Situation &situation) const;
+	Prospect prospect(const PathSet &set, const Situation &situation) const;
 	bool has_alternatives(const PathSet &set) const
 	{
 		return set.paths.size() > (seat_.path ? 1 : 0);
@@ -63,26 +71,25 @@ public:
 	void print(Line &line) const;
 
 private:
-	enum class Stage : u8 { idle, dialling, connected, draining };
+	enum class Stage : u8 { idle, dialling, connected };
 
-	bool is_connected() const { return stage_ >= Stage::connected; }
+	bool is_connected() const { return stage_ == Stage::connected; }
 	bool is_tied(const Situation &situation) const;
 	PathMask safe_paths(const PathSet &set, const Situation &situation) const;
 	ListedPath *best_of(PathSet &set, PathMask candidates, Instant now);
-	bool has_other_answered(const PathSet &set, PathMask candidates, Instant since,
-				Instant until, Orders &orders) const;
+	PathMask own_bit() const { return seat_.path ? seat_.path->bit() : 0; }
 
 	void watch_attempt(PathSet &set, const Situation &situation, Orders &orders);
 	bool watch_silence(PathSet &set, const Situation &situation, Orders &orders);
 	Cause reason_to_drain(const PathSet &set, const ListedPath *target, Instant now) const;
 	void drain_if_misplaced(PathSet &set, const Situation &situation, Orders &orders);
-	Wait reason_to_wait(const PathSet &set, const Situation &situation) const;
+	Wait reason_to_wait(const PathSet &set, const Situation &situation, Orders &orders) const;
 	std::optional<Duration> next_look(const PathSet &set, const Situation &situation) const;
 
 	const void *mount_ = nullptr;
 	Seat seat_; // changes under both locks
 	Stage stage_ = Stage::idle;
-	Instant stage_start_; // or, in a drain, the last Reply
+	Instant stage_start_;
 
 	Address server_{};
 	Path dialled_;
@@ -95,10 +102,10 @@ private:
 	Path taken_;
 	Instant fenced_at_;
 	Failure reason_to_leave_;
+	u32 failures_in_a_row_ = 0; // of connections over that path
 
-	std::optional<Instant> doubt_start_;
-	u32 credits_to_drain_ = 0;
-	Instant next_drain_;
+	std::optional<Instant> trouble_start_; // a silence, or the lack of a connection
+	Drain drain_;
 
 	u32 moves_ = 0;
 	Failure moved_for_;

@@ -9,14 +9,11 @@ namespace {
 constexpr Duration knock_lead = milliseconds(200);
 
 constexpr Duration slow_step = milliseconds(500);
+// Another transport reports what it has heard only at its next review.
+constexpr Duration reporting_delay = milliseconds(300);
 // A busy server takes its requests in any order, and a paused one all at once when it wakes.
 constexpr Duration lead_over_attempt = milliseconds(300);
 constexpr Duration lead_over_patient_attempt = seconds(1);
-
-// A working connection is closed only for a path that has just accepted one.
-constexpr Duration fresh_handshake = seconds(2);
-constexpr Duration longest_drain_without_reply = seconds(1);
-constexpr Duration rest_between_drains = seconds(5);
 
 constexpr Duration drain_interval = milliseconds(10);
 constexpr Duration idle_interval = milliseconds(250);
@@ -30,56 +27,45 @@ Course::Orders Course::review(PathSet &set, const Situation &situation)
 	Orders orders;
 	bool is_stuck = !is_connected();
 
-	if (stage_ == Stage::dialling && situation.step != ConnectionState::idle &&
-	    situation.step != ConnectionState::established) {
-		watch_attempt(set, situation, orders);
-	} else if (is_connected()) {
+	if (is_connected()) {
 		is_stuck = watch_silence(set, situation, orders);
 		drain_if_misplaced(set, situation, orders);
+	} else if (stage_ == Stage::dialling && situation.step != ConnectionState::idle &&
+		   situation.step != ConnectionState::established) {
+		watch_attempt(set, situation, orders);
 	}
 
-	const Wait wait = is_stuck ? reason_to_wait(set, situation) : Wait::none;
+	const Wait wait = is_stuck ? reason_to_wait(set, situation, orders) : Wait::none;
 	orders.has_begun_to_wait =
 		std::exchange(waits_for_, wait) == Wait::none && wait != Wait::none;
-	orders.holds_back = stage_ == Stage::draining;
+	orders.holds_back = drain_.is_under_way();
 	orders.next_look = next_look(set, situation);
 	orders.knocks = orders.next_look ? set.claim_knocks(orders.knocks, situation.now) : 0;
 	return orders;
 }
 
-// Asks for a knock on each that has not.
-bool Course::has_other_answered(const PathSet &set, PathMask candidates, Instant since,
-				Instant until, Orders &orders) const
-{
-	bool has_answered = false;
-
-	for (const ListedPath &path : set.paths) {
-		const Instant answer = path.health.last_handshake();
-
-		if ((candidates & path.bit()) == 0)
-			continue;
-		if (answer < since)
-			orders.knocks |= path.bit();
-		else if (&path != seat_.path && !path.health.is_down())
-			has_answered |= answer <= until;
-	}
-	return has_answered;
-}
-
 // Its own path gets a knock too, and the attempt goes on if that is answered.
 void Course::watch_attempt(PathSet &set, const Situation &situation, Orders &orders)
 {
-	const Instant since = has_dialled_down_path_ ? stage_start_ : situation.step_start;
-	const bool must_await_answer = is_patient_ && situation.step == ConnectionState::connecting;
-	const Duration lead = must_await_answer	       ? lead_over_patient_attempt
-			      : has_dialled_down_path_ ? Duration{}
-						       : lead_over_attempt;
+	const ListedPath *own = seat_.path;
+	Instant since = stage_start_;
+	Duration lead;
 
-	if (!has_alternatives(set) || (seat_.path && seat_.path->health.last_heard() >= since) ||
-	    (!has_dialled_down_path_ && situation.now.since(since) < slow_step))
+	if (!has_dialled_down_path_) {
+		if (situation.now.since(situation.step_start) < slow_step)
+			return;
+		since = situation.step_start + reporting_delay;
+		lead = lead_over_attempt;
+	}
+	if (is_patient_ && situation.step == ConnectionState::connecting)
+		lead = lead_over_patient_attempt;
+	if (!has_alternatives(set) ||
+	    (own && !own->health.is_down() && own->health.last_heard() > since))
 		return;
-	if (has_other_answered(set, safe_paths(set, situation), since,
-			       {situation.now.ms - min<u64>(lead.ms, situation.now.ms)}, orders))
+
+	orders.knocks |= set.all() & ~set.answered_between(since, situation.now);
+	if (set.answered_between(since, situation.now - lead) & safe_paths(set, situation) &
+	    ~own_bit())
 		orders.close = Cause::path_silent;
 }
 
@@ -88,35 +74,35 @@ bool Course::watch_silence(PathSet &set, const Situation &situation, Orders &ord
 {
 	const Pulse::Reading &pulse = situation.pulse;
 	ListedPath *own = seat_.path;
+	Duration silence = pulse.silence;
 
 	if (own && pulse.has_heard)
 		own->health.on_heard(situation.now);
-
-	const Duration silence =
-		own ? min(pulse.silence, situation.now.since(own->health.last_heard()))
-		    : pulse.silence;
-	if (silence.ms + knock_lead.ms < pulse.patience.ms || silence == Duration{}) {
-		doubt_start_.reset();
+	if (own)
+		silence = min(silence, situation.now.since(own->health.last_heard()));
+	if (silence == Duration{} || silence.ms + knock_lead.ms < pulse.patience.ms) {
+		trouble_start_.reset();
 		return false;
 	}
 
-	const Instant since = doubt_start_.value_or(situation.now);
-	const bool has_way_out = has_other_answered(
-		set, safe_paths(set, situation) & ~(own ? own->bit() : 0),
-		{since.ms - min<u64>(knock_lead.ms, since.ms)}, situation.now, orders);
-
-	doubt_start_ = since;
+	const Instant since = trouble_start_.value_or(situation.now - knock_lead);
+	const PathMask answered = set.answered_between(since, situation.now);
+	trouble_start_ = since;
+	orders.knocks |= set.all() & ~answered & ~own_bit();
 	if (silence < pulse.patience)
 		return false;
+
 	if (own && !own->health.is_down())
 		own->health.on_failure(situation.now, {Cause::path_silent});
-	if (has_way_out)
+	if (answered & safe_paths(set, situation) & ~own_bit())
 		orders.close = Cause::path_silent;
 	return true;
 }
 
 Cause Course::reason_to_drain(const PathSet &set, const ListedPath *target, Instant now) const
 {
+	if (trouble_start_)
+		return Cause::none;
 	if (set.paths.empty())
 		return follows_table_ ? Cause::path_removed : Cause::none;
 	if (!target || target == seat_.path || target->health.is_down())
@@ -133,47 +119,59 @@ Cause Course::reason_to_drain(const PathSet &set, const ListedPath *target, Inst
 void Course::drain_if_misplaced(PathSet &set, const Situation &situation, Orders &orders)
 {
 	const Instant time = situation.now;
-	const ListedPath *target = best_of(set, ~0U, time);
-	const Cause reason = doubt_start_ ? Cause::none : reason_to_drain(set, target, time);
+	const ListedPath *target = best_of(set, set.all(), time);
+	const Cause reason = reason_to_drain(set, target, time);
 
-	if (reason == Cause::none || time < next_drain_) {
-		stage_ = Stage::connected;
-	} else if (stage_ == Stage::draining && situation.credits_used == 0 &&
-		   situation.tied_calls == 0 && !situation.serves_callbacks) {
+	if (reason == Cause::none || drain_.is_resting(time))
+		return drain_.stop();
+
+	const bool is_target_ready =
+		!target || time.since(target->health.last_handshake()) <= Drain::fresh_handshake;
+	if (!drain_.is_under_way()) {
+		// Only the next Call would bind the callbacks to a new connection.
+		if (reason == Cause::rebalanced && situation.takes_callbacks &&
+		    situation.load.credits_used == 0 && !situation.pulse.has_heard)
+			return;
+		if (is_target_ready)
+			drain_.start(time, situation.load.credits_used);
+		else
+			orders.knocks |= target->bit();
+	} else if (situation.load.credits_used != 0 || situation.load.is_tied ||
+		   situation.has_callback_in_progress) {
+		drain_.await_replies(time, situation.load.credits_used);
+	} else if (reason != Cause::rebalanced || !situation.takes_callbacks ||
+		   situation.load.has_held_back_a_call) {
 		orders.close = reason;
-	} else if (stage_ == Stage::connected && target &&
-		   time.since(target->health.last_handshake()) > fresh_handshake) {
-		orders.knocks |= target->bit();
-	} else if (stage_ == Stage::connected || situation.credits_used < credits_to_drain_) {
-		stage_ = Stage::draining;
-		stage_start_ = time;
-	} else if (time.since(stage_start_) >= longest_drain_without_reply) {
-		stage_ = Stage::connected;
-		next_drain_ = time + rest_between_drains;
+	} else {
+		drain_.await_next_call(time);
 	}
-	credits_to_drain_ = situation.credits_used;
 }
 
-Course::Wait Course::reason_to_wait(const PathSet &set, const Situation &situation) const
+// If no other path answers either, the server is what is missing.
+Course::Wait Course::reason_to_wait(const PathSet &set, const Situation &situation,
+				    Orders &orders) const
 {
 	const PathMask safe = safe_paths(set, situation);
-	PathMask live = 0;
 
-	for (const ListedPath &path : set.paths)
-		live |= path.health.is_down() ? 0 : path.bit();
-	if (live == 0 || (live & safe) != 0)
+	if (!trouble_start_ || (safe & ~set.down()) != 0)
+		return Wait::none;
+
+	const PathMask answered = set.answered_between(*trouble_start_, situation.now);
+	orders.knocks |= set.all() & ~answered & ~safe;
+	if (answered == 0)
 		return Wait::none;
 	return set.hold ? Wait::hold : Wait::same_address;
 }
 
 std::optional<Duration> Course::next_look(const PathSet &set, const Situation &situation) const
 {
-	if (stage_ == Stage::draining)
+	if (drain_.is_under_way())
 		return drain_interval;
 	if ((set.paths.empty() && !follows_table_) ||
-	    (stage_ == Stage::idle && situation.now.since(stage_start_) > interest_after_close))
+	    (stage_ == Stage::idle && situation.now.since(stage_start_) > interest_after_close &&
+	     !situation.load.is_tied))
 		return std::nullopt;
-	return is_connected() && !situation.pulse.has_heard && situation.credits_used == 0
+	return is_connected() && !situation.pulse.has_heard && situation.load.credits_used == 0
 		       ? idle_interval
 		       : Pulse::interval;
 }

@@ -57,11 +57,13 @@ public:
 
 	constexpr void on_heard(Instant now)
 	{
-		if (is_down_)
+		// A server that was only refusing, as during a restart, has shown no fault of the
+		// path.
+		if (is_down_ && has_lost_packets_)
 			trusted_from_ = now + probation();
 		if (is_down_ || !has_been_heard_)
 			changed_at_ = now;
-		is_down_ = false;
+		is_down_ = has_lost_packets_ = false;
 		has_been_heard_ = true;
 		last_heard_ = max(last_heard_, now);
 	}
@@ -75,9 +77,10 @@ public:
 	constexpr void on_failure(Instant now, Failure failure)
 	{
 		last_failure_ = failure;
+		has_lost_packets_ |= failure.cause != Cause::rejected;
 		if (is_down_)
 			return;
-		if (now >= trusted_from_)
+		if (has_lost_packets_ && now >= trusted_from_)
 			relapses_ = failures_ != 0 && now.since(trusted_from_) < relapse_period
 					    ? relapses_ + 1
 					    : 0;
@@ -103,6 +106,7 @@ private:
 	u32 failures_ = 0;
 	u32 relapses_ = 0;
 	bool is_down_ = false;
+	bool has_lost_packets_ = false;
 	bool has_been_heard_ = false;
 };
 

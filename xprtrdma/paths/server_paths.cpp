@@ -57,7 +57,8 @@ void ListedPath::on_handshake(Instant now, const Address &from)
 // It says nothing of the path if another connection has got through meanwhile.
 void ListedPath::on_failed_attempt(Instant start, Instant now, Failure failure)
 {
-	if (!is_deliberate(failure.cause) && health.last_heard() < start)
+	if (!is_deliberate(failure.cause) && failure.cause != Cause::no_resources &&
+	    health.last_heard() <= start)
 		health.on_failure(now, failure);
 }
 
@@ -79,6 +80,27 @@ void PathSet::admit(Seat &seat)
 			seat.home = &path;
 	}
 	seats.push_back(seat);
+}
+
+PathMask PathSet::down() const
+{
+	PathMask found = 0;
+
+	for (const ListedPath &path : paths)
+		found |= path.health.is_down() ? path.bit() : 0;
+	return found;
+}
+
+PathMask PathSet::answered_between(Instant since, Instant until) const
+{
+	PathMask found = 0;
+
+	for (const ListedPath &path : paths) {
+		const Instant answer = path.health.last_handshake();
+
+		found |= answer > since && answer <= until ? path.bit() : 0;
+	}
+	return found & ~down();
 }
 
 ListedPath *PathSet::find(const Path &taken) const

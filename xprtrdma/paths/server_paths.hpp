@@ -43,6 +43,11 @@ struct PathSet {
 
 	// Gives the seat its home, so that each mount is spread evenly.
 	void admit(Seat &seat);
+	PathMask all() const { return (1U << paths.size()) - 1; }
+	PathMask down() const;
+	// Those that are not down, and whose latest handshake came after the one time, and by the
+	// other.
+	PathMask answered_between(Instant since, Instant until) const;
 	ListedPath *find(const Path &taken) const;
 	// The other transports of its mount that are on the path.
 	u32 siblings_on(const ListedPath &path, const Seat &seat);

@@ -28,6 +28,10 @@ struct Instant {
 
 	constexpr auto operator<=>(const Instant &) const = default;
 	constexpr Instant operator+(Duration later) const { return {ms + later.ms}; }
+	constexpr Instant operator-(Duration earlier) const
+	{
+		return {ms - min<u64>(ms, earlier.ms)};
+	}
 
 	// Zero if the other is later; saturates after 49 days.
 	constexpr Duration since(Instant earlier) const

@@ -70,6 +70,7 @@ struct Event {
 	bool logged = false;
 
 	bool is_failure() const { return noteworthy && failure.cause != Cause::none; }
+	bool is_about_paths() const { return kind >= Kind::moved; }
 	// A failure, or the end of one.
 	bool is_trouble() const { return is_failure() || outage || kind == Kind::path_up; }
 	// Both are failures that belong in the log, of one cause and with one peer.

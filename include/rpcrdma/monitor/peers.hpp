@@ -33,7 +33,7 @@ struct Peer : shim_index_entry, ListNode<>, ListNode<Departed> {
 	Instant last_connect;
 	Failure last_error;
 	Instant last_error_time;
-	// The oldest Call that was lost with its connection, unless nfsd has answered one since.
+	// The oldest Call that was lost with its connection, until its resend is answered.
 	std::optional<Instant> unanswered_since;
 	Instant unanswered_lost_at;
 };

@@ -88,6 +88,7 @@ private:
 	u64 causes_told_ = 0; // in this outage, by their place among the explanations
 	Failure last_error_;
 	Instant last_error_time_;
+	Instant connected_at_;
 	Instant next_attempt_;
 	u32 connects_ = 0;
 	u32 failed_attempts_ = 0;

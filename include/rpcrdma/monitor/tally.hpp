@@ -22,7 +22,6 @@ public:
 	}
 
 	void add(const Histogram &other);
-	bool empty() const;
 	void print(Line &line, const char *name) const;
 
 private:

@@ -135,7 +135,8 @@ void greedy_and_light_clients(Crowd &crowd)
 	sleep(200 * ms);
 	for (Crowd::Client &client : crowd.clients)
 		client.replies = 0;
-	REQUIRE(wait_for(10 * second, [&] { return bytes_of(0) >= u64(12) * MiB; }),
+	// At any moment two clients may be three turns apart, however long this runs.
+	REQUIRE(wait_for(10 * second, [&] { return bytes_of(0) >= u64(20) * MiB; }),
 		"a greedy client starves");
 
 	u64 least = ~0ULL;
@@ -233,7 +234,8 @@ void deaf_client(Crowd &crowd)
 void slow_reader(Crowd &crowd)
 {
 	set_tiny_budget(28);
-	read_beside_a_deaf_peer(crowd, 16, 200 * ms, "a READ beside a slow client");
+	read_beside_a_deaf_peer(crowd, has_deep_queues() ? 16 : 4, 200 * ms,
+				"a READ beside a slow client");
 }
 
 // Four are served at a time, so a round takes over a second.

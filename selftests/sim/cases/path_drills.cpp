@@ -181,6 +181,57 @@ void tied_calls()
 	REQUIRE(drill.flows_within(15 * second), "the transport does not recover");
 }
 
+// The server may still get them, after a newer Call that has taken another path.
+void killed_calls()
+{
+	Drill drill(Drill::Calls::tied, Sharing::nothing, 1);
+	Rig &rig = drill.rig();
+
+	drill.paths().apply();
+	rig.start_warm();
+	Drill::cut(drill.link(0));
+	rig.start_rpc(Shape::small);
+	sleep(one_in(2) ? 300 * ms : 6 * second);
+	rig.cancel_one();
+	rig.finish_within(2 * second, "a killed RPC does not end");
+	sleep(6 * second); // until the device has given up, or the next Call would be tied itself
+	rig.start_rpc(Shape::small);
+	REQUIRE(!wait_for(100 * second, [&] { return rig.idle(); }),
+		"a killed Call unties at once");
+	rig.finish_within(40 * second, "a killed Call ties its transport for good");
+	drill.link(0).cuts--;
+}
+
+void path_that_loses_data()
+{
+	Drill drill(Drill::Calls::tied, Sharing::nothing, 1);
+
+	world.private_data = true;
+	drill.start(3 * second);
+	world.disturbed = world.silent_loss = true;
+	drill.link(0).loses_data = true;
+	sleep(100 * ms);
+	REQUIRE(drill.flows_within(7 * second), "the hold never ends");
+}
+
+void stopped_server()
+{
+	Drill drill(Drill::Calls::tied, Sharing::nothing, 1);
+
+	drill.start();
+	world.disturbed = true;
+	drill.rig().start_rpc(Shape::small).always_dropped = true;
+	sleep(100 * ms);
+	stop_nfsd();
+	sleep(5 * second);
+	for (Fields &event : read_file("events"))
+		REQUIRE(event["event"] != "move_withheld", "a stopped server is blamed on a path");
+	while (drill.rig().cancel_one()) {
+	}
+	start_nfsd();
+	REQUIRE(drill.flows_within(3 * second), "the transport does not recover");
+}
+
 void tie_outlasts_table()
 {
 	Drill drill(Drill::Calls::tied, Sharing::nothing, 1);
@@ -333,9 +384,9 @@ void bad_tables()
 
 void path_drill()
 {
-	one_of({silent_link, silent_link, removed_device, tied_calls, tied_calls,
-		tie_outlasts_table, both_links, frozen_or_healthy, first_contact, changed_table,
-		busy_drain, bad_tables})();
+	one_of({silent_link, silent_link, removed_device, tied_calls, tied_calls, killed_calls,
+		path_that_loses_data, stopped_server, tie_outlasts_table, both_links,
+		frozen_or_healthy, first_contact, changed_table, busy_drain, bad_tables})();
 }
 
 } // namespace sim

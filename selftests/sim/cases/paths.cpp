@@ -18,6 +18,9 @@ Paths::Paths(Rig &rig, u32 count, Sharing sharing) : links{&rig.link}
 	const bool iwarp = rig.link.client.profile.limits.iwarp;
 
 	world.has_dead_ports = one_in(2);
+	// A real work queue has hundreds of slots for the ids that wait on a dead port.
+	if (world.has_dead_ports)
+		world.hosts[client_side].control_slots = ~0U;
 	while (links.size() < count) {
 		const bool shares_local = sharing == Sharing::local_address ||
 					  (sharing == Sharing::anything && one_in(3));

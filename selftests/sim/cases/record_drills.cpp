@@ -92,7 +92,7 @@ void age_outlives_connection()
 	rig.start_warm();
 	world.disturbed = world.silent_loss = true;
 	world.freezes++;
-	rig.start_rpc(Shape::small);
+	rig.start_rpc(Shape::small).cached = true;
 	sleep(45 * second);
 
 	Fields client = connection_of("client");
@@ -102,6 +102,7 @@ void age_outlives_connection()
 		"a reconnect makes a Call look new");
 	world.freezes--;
 	rig.finish_within(100 * second, "the RPC does not end");
+	sleep(4 * second);
 	REQUIRE(connection_of("client")["oldest_call_ms"] == "0" &&
 			peer_of("server")["unanswered_ms"] == "0",
 		"an answered Call still counts");

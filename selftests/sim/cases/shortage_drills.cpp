@@ -53,6 +53,11 @@ void write_flood()
 // Its WRITEs would fill the budget.
 void slow_client()
 {
+	Adapter &server = world.adapters[server_side];
+
+	// A narrowed queue may not hold them all.
+	while (server.profile.has(narrowed))
+		swap_device(server, pick_profile(server_side, server.profile.limits.iwarp));
 	start_nfsd();
 	Peer &slow = connect_peer();
 	Peer &other = connect_peer();

@@ -35,7 +35,8 @@ public:
 
 	Ack transmit(Packet &packet)
 	{
-		return id->link->cuts == 0 && peer && peer->connected && !peer->broken
+		return id->link->cuts == 0 && !id->link->loses_data && peer && peer->connected &&
+				       !peer->broken
 			       ? peer->receive(packet)
 			       : Ack::silence;
 	}

@@ -66,7 +66,8 @@ struct Adapter {
 struct Link {
 	Adapter &client;
 	Adapter &server;
-	u32 cuts = 0; // every packet is lost
+	u32 cuts = 0;		 // every packet is lost
+	bool loses_data = false; // but no handshake
 	u32 mtu = 4096;
 };
 

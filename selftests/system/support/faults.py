@@ -39,7 +39,7 @@ def writing(case: Case, writers: int = 4, points: Sequence[str] = ()) -> Iterato
     points = points or [case.pair.mount_point]
     below = case.on_client.removeprefix(case.pair.mount_point)
     directories = [f"{point}{below}/{name}" for point in points]
-    case.server.run(f"mkdir {case.on_server}/{name}")
+    case.server.run(f"mkdir -m 777 {case.on_server}/{name}")
     job = case.client.start(
         f"{TOOLS}/ledger.py write {':'.join(directories)} {writers} {SCRATCH}/{name}.stop")
     load = Load(case, job, points[0])
