@@ -102,7 +102,7 @@ MUTANTS = (
     Mutant("stall", "a Call that nfsd drops is forgotten",
            "svcrdma/dropped_calls.cpp", "if (!pass)", "if (true)"),
     Mutant("stall", "sunrpc itself moves the tasks of a removed transport",
-           "xprtrdma/transport.cpp", "RpcRequest(request).set_movable(false);", "{}"),
+           "xprtrdma/operations.cpp", "RpcRequest(request).set_movable(false);", "{}"),
     Mutant("stall", "the teardown needs a new thread",
            "core/rdma/connection.cpp", "SHIM_WQ_TEARDOWN", "SHIM_WQ_CONTROL"),
     Mutant("stall", "nfsd gets all new connections at once",

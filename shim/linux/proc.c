@@ -208,12 +208,22 @@ static ssize_t write_close(struct file *file, const char __user *from, size_t si
 	       rpcrdma_close_connection(ours_in(net)->journal, id) ?: (ssize_t)size;
 }
 
-static const struct proc_ops close_ops = { .proc_write = write_close, .proc_lseek = noop_llseek };
+/* So that reading all the files meets no error. */
+static ssize_t read_nothing(struct file *file, char __user *to, size_t size, loff_t *at)
+{
+	return 0;
+}
+
+static const struct proc_ops close_ops = {
+	.proc_read = read_nothing,
+	.proc_write = write_close,
+	.proc_lseek = noop_llseek,
+};
 
 static bool create_for_admin(struct net *net, struct proc_dir_entry *directory, const char *name,
-			     umode_t mode, const struct proc_ops *ops)
+			     const struct proc_ops *ops)
 {
-	struct proc_dir_entry *entry = proc_create_data(name, mode, directory, ops, net);
+	struct proc_dir_entry *entry = proc_create_data(name, 0644, directory, ops, net);
 	const kuid_t user = make_kuid(net->user_ns, 0);
 	const kgid_t group = make_kgid(net->user_ns, 0);
 
@@ -254,8 +264,8 @@ static int __net_init enter_namespace(struct net *net)
 	    proc_create_net_single("budget", 0444, directory, show_budget, NULL) &&
 	    proc_create_net_single("events", 0444, directory, show_events, NULL) &&
 	    proc_create_net_single("causes", 0444, directory, show_causes, NULL) &&
-	    create_for_admin(net, directory, "paths", 0644, &paths_ops) &&
-	    create_for_admin(net, directory, "close", 0200, &close_ops))
+	    create_for_admin(net, directory, "paths", &paths_ops) &&
+	    create_for_admin(net, directory, "close", &close_ops))
 		return 0;
 
 	proc_remove(directory);

@@ -3,7 +3,7 @@
 
 from lib import memory
 from lib.errors import check
-from lib.record import RECORD
+from lib.record import RECORD, parse
 from system.support.case import TRANSPORTS
 from system.support.faults import connects, time_to_traffic, wait_until_released, writing
 
@@ -35,7 +35,9 @@ def run(case):
         usage.append({measure: case.pair.on_both(measure) for measure in ALLOWED_GROWTH_KIB})
 
     if not case.short:
-        check(case.client.number(f"wc -l <{RECORD}/events") == 512, "the history is not bounded")
+        events = parse(case.client.run(f"cat {RECORD}/events"))
+        others = sum(event["expected"] == "1" and "outage_ms" not in event for event in events)
+        check(others == 512 and len(events) - others <= 512, "the history is not bounded")
 
     # KASAN's quarantine counts as slab memory. There, the scenario "leaks" does this job.
     if case.short or case.debug:

@@ -28,14 +28,15 @@ def check_sysctls(host):
 
 
 def check_proc_files(host, peer):
-    wanted = {"budget": ["share=connections"], "causes": ["over_budget"],
+    wanted = {"budget": ["share=connections"], "causes": ["over_budget"], "close": [],
               "connections": ["state=established", "budget_used=", "budget_awaited=", peer.address],
-              "events": ["connected", peer.address]}
+              "events": ["connected", peer.address], "paths": ["max_paths="],
+              "peers": [f"peer={peer.address}", "_counts="], "settings": ["max_requests", "min="]}
     names = host.run(f"ls {PROC}").split()
     check(names == list(wanted), f"{PROC} on {host.name} has {names}")
     for name, words in wanted.items():
         text = host.run(f"cat {PROC}/{name}")
-        check(any(all(word in line for word in words) for line in text.splitlines()),
+        check(any(all(word in line for word in words) for line in text.split("\n")),
               f"no line of {name} on {host.name} has {words}:\n{text}")
 
 
@@ -47,7 +48,7 @@ def check_budget(host):
 
 
 def check_manual(host):
-    lines = parse(host.run(f"cat {PROC}/budget {PROC}/connections"))
+    lines = parse(host.run(f"cat {PROC}/budget {PROC}/connections {PROC}/settings {PROC}/paths"))
     manual = MANUAL.read_text()
     missing = {word for word in set(SHARES).union(*lines) if f"`{word}`" not in manual}
     check(not missing, f"{MANUAL.name} lacks {missing}")
