@@ -325,7 +325,8 @@ void shim_cm_destroy(Id *id)
 	// cm_destroy_id() waits for its last message, which a dead port does not send.
 	if (world.has_dead_ports && id->side == client_side && id->link &&
 	    id->stage >= Id::handshake)
-		wait_for(10 * second, [id] { return id->link->cuts == 0; });
+		wait_for(10 * second,
+			 [id] { return id->link->cuts == 0 || id->stage == Id::removed; });
 	lock_handler(*id);
 	REQUIRE(id->stage != Id::destroyed && !id->qp, "an id is destroyed out of turn");
 	REQUIRE(!id->connection || id->state == closing, "an id is destroyed without a teardown");
