@@ -9,49 +9,60 @@ namespace {
 
 using enum Cause;
 constexpr int any = Explanation::any_code;
+constexpr int no_device = -19; // ENODEV, on every architecture
 
 // The first row that matches applies.
 constexpr Explanation table[] = {
 	{none, any, "none", "nothing has failed"},
 	{closed_locally, any, "closed_locally",
-	 "this host closed the connection, as it does at an unmount or when it is idle"},
+	 "this host closed the connection, as it does at an unmount, when it is idle or when "
+	 "sunrpc wants a new one"},
 	{closed_by_nfsd, any, "closed_by_nfsd",
-	 "nfsd closed the connection, as it does when it stops, or drops a request because "
-	 "rpc.mountd or rpc.idmapd does not answer"},
+	 "nfsd closed the connection, as it does when it stops, has too many connections, finds "
+	 "one idle for minutes, or drops a request because rpc.mountd, rpc.idmapd or the GSS "
+	 "daemon does not answer"},
 	{closed_by_admin, any, "closed_by_admin",
 	 "an admin of this host closed the connection; the client makes a new one when it needs it"},
 	{peer_disconnected, any, "peer_disconnected",
-	 "the peer closed the connection; its own log may say why"},
+	 "the peer closed the connection, as a client does when a Reply takes longer than its "
+	 "timeo, a server when nfsd stops, and either after an error; its own log may say why"},
 	{flushed, any, "queue_pair_error",
-	 "the device stopped the queue pair and gave no reason; check for an MTU mismatch or "
-	 "packet loss, and the peer's log"},
+	 "the device stopped the queue pair and gave no reason; check for an MTU mismatch, packet "
+	 "loss, a link or an address that has gone, and in the peer's log for a key that this host "
+	 "refused"},
 
-	{address_unresolved, int(Errno::unreachable), "no_route",
-	 "no route to this address; check 'ip route'"},
-	{address_unresolved, int(Errno::host_unreachable), "no_route",
-	 "no route to this address; check 'ip route'"},
 	{address_unresolved, int(Errno::timed_out), "no_neighbour",
-	 "no host answers for this address; check the address, the link, and that the peer is up"},
+	 "no host answers for this address, or its router does not; check the address, the link, "
+	 "that the peer is up, and that the neighbour table is not full"},
 	{address_unresolved, int(Errno::address_unavailable), "no_local_address",
 	 "this host does not have the path's local address; compare paths.conf with 'ip address'"},
-	{address_unresolved, any, "no_rdma_device",
+	{address_unresolved, no_device, "no_rdma_device",
 	 "no RDMA device on the route to this address; compare 'rdma link' with 'ip route get'"},
+	// Each kind of route that refuses has an errno of its own.
+	{address_unresolved, any, "no_route", "no route to this address; check 'ip route'"},
 	{route_unresolved, any, "no_path",
-	 "no RDMA path to this address; check the port's state and the subnet manager"},
+	 "no RDMA path to this address; check the port's state, on InfiniBand the subnet manager, "
+	 "and on RoCE that the interface's MTU is at least 352"},
 	{unreachable, any, "unreachable",
-	 "the peer is unreachable; check the link, and that the peer has an RDMA device"},
+	 "the peer is unreachable, or its MAC address changed during the handshake; check the "
+	 "link, and that the peer has an RDMA device"},
 	{rejected, SHIM_REJECT_NO_SERVICE, "no_listener",
-	 "nothing listening on that port; check the port, and rdma=y in the server's nfs.conf"},
+	 "nothing listening on that port; check the port, the address, and rdma=y in the server's "
+	 "nfs.conf"},
 	{rejected, int(Errno::refused), "no_listener",
-	 "nothing listening on that port; check the port, and rdma=y in the server's nfs.conf"},
+	 "nothing listening on that port; check the port, the address, and rdma=y in the server's "
+	 "nfs.conf"},
 	{rejected, SHIM_REJECT_STALE, "stale_connection",
 	 "the peer still remembered an earlier connection; the next attempt should work"},
-	{rejected, any, "rejected", "the peer refused the connection; its own log may say why"},
+	{rejected, any, "rejected",
+	 "the peer refused the connection, as a server does that is out of memory or beyond its "
+	 "budget, and a client that has given up waiting; its own log may say why"},
 	{handshake_failed, any, "handshake_failed",
-	 "the handshake failed; check that both ends use the same kind of RDMA"},
+	 "this host could not complete the handshake: the peer gave up first, the route to it has "
+	 "gone, or the device refused; check the peer's log and the driver's messages"},
 	{handshake_timeout, any, "no_answer",
-	 "the peer did not answer; check that it is up and has an RDMA device, and that no "
-	 "firewall drops UDP port 4791"},
+	 "the peer did not answer; check that it is up, is not stuck, has an RDMA device and a "
+	 "route back, and that no firewall drops UDP port 4791"},
 	{peer_refuses_reads, any, "no_rdma_reads",
 	 "the peer allows no RDMA Reads, which NFS needs; check its RDMA device"},
 	{unsuitable_device, int(Errno::not_supported), "no_local_invalidate",
@@ -60,7 +71,8 @@ constexpr Explanation table[] = {
 	{unsuitable_device, any, "unsuitable_device",
 	 "the device lacks fast registration, or its limits are too low; see 'ibv_devinfo -v'"},
 	{no_resources, any, "no_resources",
-	 "out of memory or device resources; check free memory and 'rdma resource'"},
+	 "out of memory, bounce buffers or device resources; check free memory, 'rdma resource', "
+	 "and the log for swiotlb"},
 	{over_budget, any, "over_budget",
 	 "the server has as many connections as its memory budget allows; raise the sysctl "
 	 "sunrpc.svc_rdma.memory_budget_mib, or lower the clients' nconnect"},
@@ -74,7 +86,7 @@ constexpr Explanation table[] = {
 	{address_removed, any, "address_removed",
 	 "the address that the client had connected to was removed from this host"},
 	{neighbour_changed, any, "neighbour_changed",
-	 "the MAC address of the peer or of its router changed, as in a failover, or was forgotten "
+	 "the peer's MAC address changed, as in a failover, or was forgotten "
 	 "and not found again; check 'ip neighbour'"},
 	{mtu_too_small, any, "mtu_too_small",
 	 "an MTU mismatch: this host's interface has a smaller MTU than the connection, so large "
@@ -83,7 +95,8 @@ constexpr Explanation table[] = {
 	 "the client's device refused a Reply that invalidates a key; that is harmless after a "
 	 "process was killed there, and otherwise check the client's log"},
 	{late_reply, any, "late_reply",
-	 "the device refused the Reply to an RPC whose process had been killed; that is harmless"},
+	 "the device refused a message, most likely the late Reply to an RPC whose process had "
+	 "been killed; that is harmless"},
 
 	{path_silent, any, "path_silent",
 	 "the server's adapter does not answer on this path; check its links and switches"},
@@ -96,7 +109,8 @@ constexpr Explanation table[] = {
 
 	{completion_failed, SHIM_WC_RETRIES_EXHAUSTED, "retries_exhausted",
 	 "retries exhausted: packet loss, an MTU mismatch or a dead peer; check the link, both "
-	 "MTUs and the switch's flow control"},
+	 "MTUs, the switch's flow control, and whether an IP or MAC address of either host has "
+	 "changed"},
 	{completion_failed, SHIM_WC_REMOTE_ACCESS_ERROR, "remote_access_error",
 	 "remote access error: the peer's memory was not on offer; that is harmless after a "
 	 "process was killed there, and otherwise check the peer's log and driver"},
@@ -106,33 +120,40 @@ constexpr Explanation table[] = {
 	{completion_failed, SHIM_WC_LOCAL_LENGTH_ERROR, "message_too_long",
 	 "a message exceeded the agreed inline size; check the peer's inline settings"},
 	{completion_failed, SHIM_WC_REMOTE_INVALID_REQUEST, "remote_invalid_request",
-	 "the peer's device refused a request; check both MTUs and the peer's inline settings"},
+	 "one of the two devices refused a message: it was beyond the inline size, the MTUs "
+	 "differ, or it was the late Reply to a process that was killed; check the peer's log"},
 	{completion_failed, any, "work_request_failed",
-	 "a work request failed; check the driver's messages and the adapter's firmware"},
+	 "a work request failed, in this device or the peer's; check the peer's log, and the "
+	 "driver's messages on both hosts"},
 	{queue_failed, SHIM_QUEUE_ACCESS_ERROR, "peer_access_error",
 	 "the peer reached for memory that was not on offer; that is harmless after a process was "
 	 "killed here, and otherwise check the peer's log"},
 	{queue_failed, any, "fatal_event",
-	 "the device reported a fatal event; check the driver's messages"},
+	 "the device stopped the queue pair, for an invalid request from the peer or an error of "
+	 "its own; check both MTUs, the peer's log and the driver's messages"},
 	{post_failed, any, "post_failed",
-	 "the device refused a work request; check the driver's messages"},
+	 "the device refused a work request, as some do once the connection has broken; check the "
+	 "peer's log and the driver's messages"},
 	{send_queue_stuck, any, "peer_stalled",
-	 "the peer took no message for 30 s, or for 5 s while others waited for its memory; "
-	 "check whether it is stuck"},
+	 "the peer took no message for 30 s, or for 5 s while others waited for its memory; check "
+	 "whether it is stuck, or its link very slow"},
 	{reply_timeout, any, "reply_timeout",
-	 "a Reply did not come within the mount's timeo; check the server's load and storage"},
+	 "a Reply did not come within the mount's timeo; check the server's load, storage and log"},
 	{fence_timeout, any, "fence_timeout",
-	 "the memory of a killed RPC could not be withdrawn in time; check the link"},
+	 "the memory of a killed RPC could not be withdrawn within 1 s; check the link, that the "
+	 "server is up, and this host's load"},
 	{cancelled_call, any, "cancelled_call",
 	 "a process was killed while its memory was on offer, which this device can withdraw only "
 	 "by reconnecting; that is harmless"},
 	{resend, any, "resend",
-	 "an RPC had to be sent again, which takes a new connection; check the server's log"},
+	 "sunrpc sent an RPC again before its Reply had come, which takes a new connection; check "
+	 "the server's log"},
 	{call_dropped, any, "call_dropped",
 	 "nfsd kept dropping a Call, so the client must send it again; check for a stuck export, "
 	 "and that rpc.mountd answers"},
 	{too_many_callbacks, any, "too_many_callbacks",
-	 "more callbacks came than there was room for; check free memory and the server"},
+	 "more callbacks came than there was room for; check free memory, and whether the server "
+	 "exceeds its credits or takes no answers"},
 	{broken_invariant, any, "bug", "a bug in this module; report it with the kernel log"},
 
 	{malformed_message, any, "malformed_message",
@@ -149,7 +170,8 @@ constexpr Explanation table[] = {
 	 "a Reply did not fit the room that the client offered, as when the in-tree client reads a "
 	 "large extended attribute; check the client's module"},
 	{call_too_large, any, "call_too_large",
-	 "a Call needed more segments than this device can offer; lower rsize and wsize"},
+	 "a Call or its Reply needed more segments than this device or the inline size allows; "
+	 "lower rsize and wsize"},
 	{device_memory, any, "device_memory",
 	 "an RPC was refused because its data is in a device's memory, such as a GPU's; use a buffer "
 	 "in the host's memory"},

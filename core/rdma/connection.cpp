@@ -215,12 +215,14 @@ Failure Connection::diagnose(Failure failure)
 				    failure.cause == Cause::queue_failed ||
 				    failure.cause == Cause::flushed;
 
-	if (is_from_device && attempt().handshake.id().exceeds_interface_mtu())
-		return {Cause::mtu_too_small};
 	if (is_from_device && evidence.shows_refused_invalidation())
 		return {Cause::key_withdrawn};
 	if (is_from_device && evidence.shows_refused_message() && owner_.has_withdrawn_keys())
 		return {Cause::late_reply};
+	// No MTU makes a key wrong.
+	if (is_from_device && evidence.status != SHIM_WC_REMOTE_ACCESS_ERROR &&
+	    attempt().handshake.id().exceeds_interface_mtu())
+		return {Cause::mtu_too_small};
 	return failure;
 }
 

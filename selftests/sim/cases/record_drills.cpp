@@ -91,8 +91,11 @@ void age_outlives_connection()
 	rig.timeout = 20 * second;
 	rig.start_warm();
 	world.disturbed = world.silent_loss = true;
-	world.freezes++;
-	rig.start_rpc(Shape::small).cached = true;
+
+	// Any other nfsd thread drops its resends.
+	Exchange &slow = rig.start_rpc(Shape::small);
+	slow.cached = true;
+	slow.service_time = 46 * second;
 	sleep(45 * second);
 
 	Fields client = connection_of("client");
@@ -100,7 +103,6 @@ void age_outlives_connection()
 	REQUIRE(number(client, "reconnects") != 0 && number(client, "oldest_call_ms") > 44'000 &&
 			number(server, "unanswered_ms") > 44'000,
 		"a reconnect makes a Call look new");
-	world.freezes--;
 	rig.finish_within(100 * second, "the RPC does not end");
 	sleep(4 * second);
 	REQUIRE(connection_of("client")["oldest_call_ms"] == "0" &&
