@@ -20,10 +20,15 @@ void Dispatcher::dispatch(Request &request, bool has_waited)
 
 	request.since_ns += waited;
 	queues_.with([&](Queues &queues) {
+		// Behind another Call the signal is still raised, and whoever takes that one passes
+		// it on.
+		const bool is_first = queues.ready.empty();
+
 		queues.latencies.transport.add(waited);
 		queues.ready.push_back(request);
 		queues.calls++;
-		signal_data(queues);
+		if (is_first)
+			signal_data(queues);
 	});
 }
 

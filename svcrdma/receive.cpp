@@ -28,7 +28,7 @@ void Transport::on_receive(Channel &channel, Receive &receive)
 	Header &header = request.header;
 	const Result<Done, Rejection> decoded = decode_header(request.message(), header);
 
-	count(SHIM_COUNT_RECEIVES);
+	uncounted_messages_++;
 	if (!decoded && !decoded.error().answer) {
 		connection_.record().on_rpc_failed(Cause::malformed_message, decoded.error().xid);
 		return request.repost();
@@ -54,10 +54,17 @@ void Transport::on_receive(Channel &channel, Receive &receive)
 	admission_.enqueue(request);
 }
 
+void Transport::count_messages()
+{
+	if (uncounted_messages_ != 0)
+		count(SHIM_COUNT_RECEIVES, std::exchange(uncounted_messages_, 0));
+}
+
 void Transport::on_batch_end(Channel &channel)
 {
 	const bool replies_wait = responder_.writes().has_postponed();
 
+	count_messages();
 	if (const u32 chores = chores_.take(); chores != 0) [[unlikely]]
 		do_chores(channel, chores);
 	if (replies_wait) [[unlikely]] {

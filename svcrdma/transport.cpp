@@ -126,6 +126,7 @@ void Transport::on_closing(bool)
 
 void Transport::on_drained()
 {
+	count_messages();
 	Roster::of_host().remove(member_);
 	dispatcher_.on_drained();
 	admission_.on_drained();

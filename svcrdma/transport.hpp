@@ -64,6 +64,7 @@ private:
 	void on_traffic() override;
 	void on_receive(Channel &channel, Receive &receive) override;
 	void on_batch_end(Channel &channel) override;
+	void count_messages();
 
 	// rest.cpp
 	Pace on_tick(Watchdog &watchdog, bool has_heard_from_peer) override;
@@ -93,6 +94,7 @@ private:
 
 	// The poll's.
 	bool has_had_traffic_ = false;
+	u32 uncounted_messages_ = 0;
 	u64 batch_arrival_ns_ = 0;
 
 	// The tick's.
