@@ -89,7 +89,7 @@ Result<> Loopback::resolve()
 	shim_kunit_guest_address(&address);
 	TRY(listener_.listen(shim_kunit_network(), this, address, 1, 0));
 	TRY(client.id_.create(shim_kunit_network(), &client, 0));
-	TRY(client.id_.resolve_address(shim_cm_local_address(listener_.raw()), patience));
+	TRY(client.id_.resolve_address({}, shim_cm_local_address(listener_.raw()), patience));
 	TRY(client.await(SHIM_CM_ADDRESS_RESOLVED));
 	TRY(client.id_.resolve_route(patience));
 	return client.await(SHIM_CM_ROUTE_RESOLVED);

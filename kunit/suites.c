@@ -62,6 +62,7 @@ DEFINE_SUITE(reply_plan);
 DEFINE_SUITE(queue_plan);
 DEFINE_SUITE(credits);
 DEFINE_SUITE(pacing);
+DEFINE_SUITE(path);
 DEFINE_SUITE(states);
 DEFINE_SUITE(xdr_buffer);
 DEFINE_SUITE(lock);

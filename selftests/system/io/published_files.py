@@ -28,7 +28,7 @@ def check_sysctls(host):
 
 
 def check_proc_files(host, peer):
-    wanted = {"budget": ["share=connections"], "causes": ["over_budget"], "close": [],
+    wanted = {"budget": ["share=connections"], "causes": ["over_budget"], "close": [""],
               "connections": ["state=established", "budget_used=", "budget_awaited=", peer.address],
               "events": ["connected", peer.address], "paths": ["max_paths="],
               "peers": [f"peer={peer.address}", "_counts="], "settings": ["max_requests", "min="]}

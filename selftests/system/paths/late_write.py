@@ -42,7 +42,7 @@ def overwrite(case, hold):
 
 def run(case):
     has_session = case.version in ("4.1", "4.2")
-    wanted = {None: ("new", has_session)}
+    wanted: dict[int | None, tuple[str, bool]] = {None: ("new", has_session)}
     if not has_session:
         wanted |= {DELAY_SECONDS + 1: ("new", True), 0: ("old", True)}
     for hold, outcome in wanted.items():
