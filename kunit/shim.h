@@ -23,6 +23,7 @@ extern const struct shim_kunit_case rpcrdma_kunit_lock[];
 extern const struct shim_kunit_case rpcrdma_kunit_mapping[];
 extern const struct shim_kunit_case rpcrdma_kunit_memory_region[];
 extern const struct shim_kunit_case rpcrdma_kunit_pacing[];
+extern const struct shim_kunit_case rpcrdma_kunit_path[];
 extern const struct shim_kunit_case rpcrdma_kunit_pool[];
 extern const struct shim_kunit_case rpcrdma_kunit_device[];
 extern const struct shim_kunit_case rpcrdma_kunit_private_data[];

@@ -27,8 +27,9 @@ public:
 	constexpr bool is(const char *word) const
 	{
 		for (const char character : *this) {
-			if (*word == '\0' || character != *word++)
+			if (*word == '\0' || character != *word)
 				return false;
+			word++;
 		}
 		return *word == '\0';
 	}

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // One fault each on a mount with several paths, with the times that the manual promises.
+#include <memory>
+
 #include "paths.hpp"
 
 namespace sim {
@@ -14,7 +16,7 @@ public:
 
 	Drill(Calls calls, Sharing sharing, u32 transports = one_of({1, 2, 4}))
 	{
-		paths_.emplace(*rig_, 2, sharing);
+		paths_ = std::make_unique<Paths>(*rig_, 2, sharing);
 		paths_->allow_probes();
 		rig_->has_session = calls == Calls::free_to_move && one_in(2);
 		rig_->only_reads = calls == Calls::free_to_move;
@@ -115,8 +117,8 @@ public:
 	Link &link(u32 index) const { return *paths_->links[index]; }
 
 private:
-	std::optional<Paths> paths_;
-	std::optional<Rig> rig_{std::in_place};
+	std::unique_ptr<Paths> paths_;
+	std::unique_ptr<Rig> rig_ = std::make_unique<Rig>();
 	u32 users_ = 0;
 	bool is_over_ = false;
 };

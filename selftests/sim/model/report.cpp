@@ -255,7 +255,7 @@ shim_address_traits shim_address_parse(net *, const char *text, u32 length, shim
 	const std::string word(text, length);
 
 	if (word.size() < 5 || word.size() > 8 || !word.starts_with("host") ||
-	    word.find_first_not_of("0123456789", 4) != word.npos)
+	    word.find_first_not_of("0123456789", 4) != std::string::npos)
 		return {};
 	*address = {{std::stoul(word.substr(4))}};
 	return {u8(address->words[0] < 100 ? 4 : 6), address->words[0] == 0};
