@@ -28,6 +28,11 @@ class Link(NamedTuple):
                     for host in hosts]:
             job.wait()
 
+    def mend(self, host: Host) -> float:
+        """Returns when that was, by the host's clock."""
+        return float(host.run(
+            f"tc qdisc change dev {self.interface} {NETEM} rate 0bit; echo $EPOCHREALTIME"))
+
     @contextlib.contextmanager
     def shaped(self, hosts: Sequence[Host], netem: str = "loss 100%") -> Iterator[None]:
         self.shape(hosts, netem)

@@ -6,7 +6,7 @@ import time
 from guest.pair import OUR_CLIENT
 from lib.two_links import FIRST, SECOND
 from system.support.faults import check_deadline
-from system.support.paths import TWO_PORTS, free_to_move, now, wait_for_places, with_paths
+from system.support.paths import TWO_PORTS, free_to_move, wait_for_places, with_paths
 
 PAIRINGS = OUR_CLIENT
 MACHINE = TWO_PORTS
@@ -19,9 +19,10 @@ def run(case):
               free_to_move(case) as reads):
             wait_for_places(case, [1, 2])
             with last.shaped(hosts):
-                with first.shaped(hosts):
-                    time.sleep(10)
-                    returned = now(case)
+                first.shape(hosts, "loss 100%")
+                time.sleep(10)
+                first.mend(case.server)
+                returned = first.mend(case.client)
                 wait_for_places(case, [1, 1] if first is FIRST else [2, 2])
                 resumed = max(end for start, end in reads.slow_ones(returned) if start < returned)
                 check_deadline(case, f"resuming over {first.interface}", resumed - returned, 2.5)
