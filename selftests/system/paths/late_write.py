@@ -6,9 +6,10 @@ import time
 
 from guest.pair import OUR_CLIENT
 from lib.errors import check
+from lib.record import Events
 from lib.two_links import FIRST
 from system.support.case import pause
-from system.support.paths import TWO_PORTS, moves, wait_for_places, with_paths
+from system.support.paths import TWO_PORTS, now, wait_for_places, with_paths
 
 PAIRINGS = OUR_CLIENT
 MACHINE = TWO_PORTS
@@ -17,7 +18,8 @@ DELAY_SECONDS = 3
 
 
 def overwrite(case, hold):
-    """Returns what the server has in the end, and whether the transport has moved."""
+    """Returns what the server has in the end, and whether the transport has left its path
+    before the delayed WRITE could be answered."""
     name = f"hold-{hold}"
     with with_paths(case, hold=hold), case.mounted(may_reconnect=True):
         writer = case.client.start(f"""python3 -c 'if True:
@@ -31,10 +33,13 @@ def overwrite(case, hold):
         case.wait_for_pause(writer, name)
         wait_for_places(case, [1])
         with FIRST.shaped([case.client], f"delay {DELAY_SECONDS}s"):
+            events, start = Events(case.client), now(case)
             case.signal(name)
             case.wait_for_pause(writer, f"{name}-done")
             time.sleep(DELAY_SECONDS + 1)
-        outcome = case.server.run(f"cat {case.on_server}/{name}"), moves(case) != 0
+        left = [float(event["time"]) - start for event in events.all("disconnected")]
+        outcome = (case.server.run(f"cat {case.on_server}/{name}"),
+                   any(seconds < DELAY_SECONDS for seconds in left))
         case.signal(f"{name}-done")
         writer.wait()
     return outcome
@@ -47,5 +52,5 @@ def run(case):
         wanted |= {DELAY_SECONDS + 1: ("new", True), 0: ("old", True)}
     for hold, outcome in wanted.items():
         seen = overwrite(case, hold)
-        case.note(f"hold {hold}: the server has '{seen[0]}'; moved: {seen[1]}")
+        case.note(f"hold {hold}: the server has '{seen[0]}'; left early: {seen[1]}")
         check(seen == outcome, f"wanted {outcome}")
