@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""As much of an NFS client as nfsrdma paths check needs."""
+"""As much of an NFS client as nfsrdma doctor and paths check need."""

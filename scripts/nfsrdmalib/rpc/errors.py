@@ -12,3 +12,11 @@ class Refused(Exception):
 
 class NotServed(Exception):
     """The server lacks the program or its version."""
+
+
+class TransportError(BadReply):
+    """The server's answer is an RDMA_ERROR."""
+
+
+class Unanswered(TimeoutError):
+    """The Call was sent, and no Reply came."""

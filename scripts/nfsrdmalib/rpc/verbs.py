@@ -12,6 +12,7 @@ RDMA_PS_TCP = 0x106
 RAI_PASSIVE = 1
 IBV_QPT_RC = 2
 IBV_ACCESS_LOCAL_WRITE = 1
+IBV_ACCESS_REMOTE_READ = 4
 IBV_WR_SEND = 2
 
 
@@ -66,7 +67,7 @@ class Endpoint(Structure):
 class Region(Structure):
     """struct ibv_mr"""
     _fields_ = [("before", c_void_p * 3), ("length", c_size_t), ("handle", c_uint32),
-                ("lkey", c_uint32)]
+                ("lkey", c_uint32), ("rkey", c_uint32)]
 
 
 class Element(Structure):
