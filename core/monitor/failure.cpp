@@ -121,10 +121,11 @@ constexpr Explanation table[] = {
 	 "a message exceeded the agreed inline size; check the peer's inline settings"},
 	{completion_failed, SHIM_WC_REMOTE_INVALID_REQUEST, "remote_invalid_request",
 	 "one of the two devices refused a message: it was beyond the inline size, the MTUs "
-	 "differ, or it was the late Reply to a process that was killed; check the peer's log"},
+	 "differ, or it invalidated a wrong key, as does the late Reply to a process that was "
+	 "killed; check the peer's log"},
 	{completion_failed, any, "work_request_failed",
-	 "a work request failed, in this device or the peer's; check the peer's log, and the "
-	 "driver's messages on both hosts"},
+	 "a work request failed in this device or the peer's, as on soft-RoCE for a message "
+	 "beyond the inline size; check the peer's log, and the driver's messages on both hosts"},
 	{queue_failed, SHIM_QUEUE_ACCESS_ERROR, "peer_access_error",
 	 "the peer reached for memory that was not on offer; that is harmless after a process was "
 	 "killed here, and otherwise check the peer's log"},
