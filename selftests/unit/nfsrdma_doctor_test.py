@@ -30,6 +30,9 @@ def test_healthy(scratch):
         f"ok      route: {SERVER} is reached through eth0 and rxe0/1.",
         f"ok      mtu: RoCE packets with 4096 bytes pass to {SERVER} and back.",
         f"ok      listener: {SERVER} accepts RDMA connections on port 20049.",
+        f"ok      rpc: the round-trip time of a NULL Call to {SERVER} is 0.20 ms (the longest of "
+        "3: 0.40 ms), of which the fabric takes at least 0.05 ms.",
+        f"ok      rpc: a Call of 32.0 KiB in a Read chunk passes to {SERVER} in 0.50 ms.",
         "No fault found."])
 
 
@@ -127,13 +130,15 @@ def test_outage_of_the_stock_module(scratch):
     host = SampleHost(scratch)
     host.load_stock()
     host.install_module(intree="Y")
-    check_finds(host, "", ("skipped reconnect", "with debugfs mounted"))
+    no_record = ("skipped calls", "the kernel's own rpcrdma module is loaded")
+    check_finds(host, "", ("skipped reconnect", "with debugfs mounted"), no_record)
     info = f"netid: rdma\naddr:  {SERVER}\nport:  20049\nstate: "
     host.write({f"{RPC_CLIENT}/tasks": "1 0001\n", f"{RPC_CLIENT}/xprt/info": f"{info}0x12\n"})
-    check_finds(host, "")
+    check_finds(host, "", no_record)
     host.write({f"{RPC_CLIENT}/xprt/info": f"{info}0x15\n"})
     host.after_a_sleep()
-    check_finds(host, "", ("fault reconnect", f"RPCs wait for a connection to {SERVER}"))
+    check_finds(host, "", ("fault reconnect", f"RPCs wait for a connection to {SERVER}"),
+                no_record)
 
 
 def test_no_route(scratch):
@@ -162,7 +167,7 @@ def test_path_mtu(scratch):
 def test_server_that_ignores_pings(scratch):
     host = SampleHost(scratch)
     host.largest_echo = 0
-    check_finds(host, "", ("warning mtu", "does not answer a ping"))
+    check_finds(host, "", ("skipped mtu", "does not answer a ping"))
 
 
 def test_listener_of_a_named_server(scratch):

@@ -1,46 +1,46 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""nfsrdma doctor. It only looks, and sends a few pings and connect requests."""
+"""nfsrdma doctor. It only looks, and sends a few pings, connect requests and Calls."""
 
 import argparse
-import socket
 import textwrap
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter
+from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
-from typing import Optional
 
-from ..arguments import bounded
-from ..mounts import RDMA_PORT, nfs_mounts
+from ..mounts import RDMA_PORT, Mount, nfs_mounts
 from ..output import Exit, print_json, printable
 from ..paths import address, table
 from ..system import Unavailable
-from . import budget, devices, kernel, limits, module, multipath, nfs, path, subnets, vendor
-from .finding import Finding, fault, skipped
+from . import (budget, counters, devices, kernel, limits, listener, module, multipath, nfs, path,
+               recent, service, stalls, subnets, target, vendor)
+from .finding import Finding, skipped
+
+Report = Iterator[tuple[str, Finding]]
+_TOTALS = {"fault": "Faults found", "warning": "Warnings", "skipped": "Checks that could not run"}
 
 
-def _attempt(name: str, check: Callable[[], Iterable[Finding]]) -> Iterator[tuple[str, Finding]]:
+def _attempt(name: str, check: Callable[[], Iterable[Finding]]
+             ) -> Generator[tuple[str, Finding], None, bool]:
+    """Returns whether the check ran, and passed."""
+    levels = set()
     try:
         for finding in check():
+            levels.add(finding.level)
             yield name, finding
     except Unavailable as reason:
         yield name, skipped(str(reason))
+        return False
+    return bool(levels) and levels <= {"ok", "warning"}
 
 
-def _addresses(name: str) -> list[str]:
-    try:
-        return sorted({info[4][0] for info in socket.getaddrinfo(name, None)})
-    except (OSError, UnicodeError):
-        return []
-
-
-def _examine_module() -> Iterator[tuple[str, Finding]]:
+def _examine_module() -> Report:
     yield from _attempt("module", module.check)
     yield from _attempt("module names", vendor.check_names)
     yield from _attempt("kernel", kernel.check)
     yield from _attempt("gpudirect", vendor.check_gpudirect)
 
 
-def _examine(server: Optional[str], port: int) -> Iterator[tuple[str, Finding]]:
-    mounts = nfs_mounts()
+def _examine_host(mounts: list[Mount]) -> Report:
     yield from _examine_module()
     yield from _attempt("device", devices.check_ports)
     yield from _attempt("management queue", devices.check_management_queues)
@@ -54,36 +54,62 @@ def _examine(server: Optional[str], port: int) -> Iterator[tuple[str, Finding]]:
     yield from _attempt("move", multipath.check_waits)
     yield from _attempt("subnet", subnets.check)
 
-    if server is None:
-        targets = sorted({mount.server for mount in mounts if mount.over_rdma})
-    else:
-        targets = [(address, port) for address in _addresses(server)]
-        if not targets:
-            yield "route", fault(f"the name '{server}' has no address",
-                                 "Check its spelling, DNS and /etc/hosts.")
-    for target in targets:
-        yield from _attempt("route", partial(path.check_route, target[0]))
-        yield from _attempt("mtu", partial(path.check_mtu, target[0]))
-        yield from _attempt("listener", partial(path.check_listener, *target))
-    named = {address.bare(target[0]) for target in targets}
+
+def _examine_service(server: target.Target, mounts: list[Mount]) -> Report:
+    """Each check needs the one before it."""
+    accepts = yield from _attempt("listener", partial(listener.check, server, mounts))
+    answers = accepts and (yield from _attempt("rpc", partial(service.check_calls, server)))
+    if server.export and answers:
+        yield from _attempt("export", partial(service.check_export, server))
+    elif server.export:
+        yield "export", skipped(f"{server.export} is checked only once RPCs pass")
+
+
+def _examine(scope: target.Scope, mounts: list[Mount]) -> Report:
+    errors, calls = counters.Watch(), stalls.Watch()
+    yield from _examine_host(mounts)
+    yield from scope.findings
+    sound_servers = set()
+    for server in scope.targets:
+        yield from _attempt("route", partial(path.check_route, server.address))
+        if (yield from _attempt("mtu", partial(path.check_mtu, server.address))):
+            sound_servers.add(address.bare(server.address))
+        yield from _examine_service(server, mounts)
     for pair in dict.fromkeys(table.pair_of(line) for line in table.lines()
-                              if server is None or address.bare(line["server"]) in named):
+                              if scope.includes(line["server"])):
         yield from _attempt("path mtu", partial(multipath.check_pair, pair))
+    yield from _attempt("round trip", service.check_round_trips)
+    yield from _attempt("counters", errors.check)
+    yield from _attempt("calls", partial(calls.check, mounts, sound_servers))
+    yield from _attempt("recent", partial(recent.check, scope))
 
 
 def add_arguments(command: argparse.ArgumentParser) -> None:
     scope = command.add_mutually_exclusive_group()
-    scope.add_argument("server", nargs="?", help="default: those that are mounted over RDMA")
+    scope.add_argument("server", nargs="?", type=target.parse,
+                       help="SERVER, SERVER:PORT, SERVER:/EXPORT or a mount point, with an IPv6 "
+                            "address in brackets (default: those that are mounted over RDMA)")
     scope.add_argument("--module", action="store_true",
                        help="check only that the installed module is loaded, or can be")
-    command.add_argument("-p", "--port", type=bounded(int, 1, 65535), default=RDMA_PORT,
-                         help=f"the server's RDMA port (default: {RDMA_PORT})")
+    command.add_argument("-p", "--port", type=target.parse_port,
+                         help=f"the server's RDMA port (default: its mount's, or {RDMA_PORT})")
+    command.set_defaults(refuse=command.error)
+
+
+def _report(args: argparse.Namespace) -> Report:
+    if args.port and args.module:
+        args.refuse("argument -p/--port: not allowed with argument --module")
+    if args.port and args.server and args.server.port not in (None, args.port):
+        args.refuse(f"the port is given as both {args.server.port} and {args.port}")
+    if args.module:
+        return _examine_module()
+    mounts = nfs_mounts()
+    return _examine(target.Scope(args.server, args.port, mounts), mounts)
 
 
 def run(args: argparse.Namespace) -> Exit:
     findings = []
-    checks = _examine_module() if args.module else _examine(args.server, args.port)
-    for name, finding in checks:
+    for name, finding in _report(args):
         findings.append({"check": name, **finding._asdict()})
         if not args.json:
             level = finding.level.upper() if finding.level == "fault" else finding.level
@@ -91,9 +117,11 @@ def run(args: argparse.Namespace) -> Exit:
             for line in textwrap.wrap(printable(finding.advice), 90, break_on_hyphens=False):
                 print(f"{'':8}{line}")
 
-    faults = sum(finding["level"] == "fault" for finding in findings)
+    levels = Counter(finding["level"] for finding in findings)
     if args.json:
-        print_json({"faults": faults, "findings": findings})
+        print_json({"faults": levels["fault"], "warnings": levels["warning"],
+                    "skipped": levels["skipped"], "findings": findings})
     else:
-        print(f"Faults found: {faults}." if faults else "No fault found.")
-    return Exit.TROUBLE if faults else Exit.WELL
+        print(" ".join(f"{words}: {levels[level]}." for level, words in _TOTALS.items()
+                       if levels[level]) or "No fault found.")
+    return Exit.TROUBLE if levels["fault"] else Exit.WELL

@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The RDMA devices of this host."""
 
+import functools
 from collections.abc import Iterator
 
-from ..ports import ports
+from ..ports import ports as read_ports
 from ..system import ask_iproute2
 from .finding import Finding, fault, ok, warning
+
+# Many checks ask, and a port can have a thousand GIDs to read.
+ports = functools.cache(read_ports)
 
 
 def check_ports() -> Iterator[Finding]:

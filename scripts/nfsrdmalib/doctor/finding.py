@@ -18,8 +18,8 @@ def ok(message: str, advice: str = "") -> Finding:
     return Finding("ok", message, advice)
 
 
-def skipped(reason: str) -> Finding:
-    return Finding("skipped", reason)
+def skipped(reason: str, advice: str = "") -> Finding:
+    return Finding("skipped", reason, advice)
 
 
 def warning(message: str, advice: str) -> Finding:

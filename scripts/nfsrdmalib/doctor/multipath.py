@@ -8,9 +8,9 @@ from ..module import loaded_module
 from ..output import duration
 from ..paths import address, config, show, table
 from ..paths.config import DEFAULT_FILE, Pair
-from ..ports import ports
 from ..system import Unavailable, ask_iproute2
 from . import path
+from .devices import ports
 from .finding import Finding, fault, ok, warning
 
 APPLY = "Run 'nfsrdma paths apply'."

@@ -26,7 +26,8 @@ def check_nfsd() -> Iterator[Finding]:
     if not nfsd.threads():
         return
     if ports := sorted(map(str, nfsd.ports("rdma"))):
-        yield ok(f"nfsd listens for RDMA on port {', '.join(ports)}")
+        yield ok(f"nfsd listens for RDMA on port {', '.join(ports)}",
+                 "" if str(RDMA_PORT) in ports else f"Clients must mount with port={ports[0]}.")
     elif read(NFSD / "portlist"):
         yield fault("nfsd runs, but has no RDMA listener",
                     f"For now, run 'echo rdma {RDMA_PORT} >{NFSD}/portlist'. "

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from .. import record
 from ..module import loaded_module
-from ..ports import ports as rdma_ports
 from ..system import ask_iproute2, read, read_number
+from .devices import ports as rdma_ports
 
 NFSD = Path("/proc/fs/nfsd")
 TCP_ESTABLISHED = "01"

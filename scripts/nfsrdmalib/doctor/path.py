@@ -1,15 +1,14 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """The way from this host to one server."""
 
-import errno
-import os
 from collections.abc import Iterator
 from typing import Optional
 
-from ..ports import Port, ports
+from ..ports import Port
 from ..system import Unavailable, ask_iproute2, read
 from . import probes
-from .finding import ENABLE_RDMA, Finding, fault, ok, warning
+from .devices import ports
+from .finding import Finding, fault, ok, skipped
 
 # The kernel chooses the largest of these that leaves its allowance for headers.
 ROCE_MTUS = (256, 512, 1024, 2048, 4096)
@@ -31,7 +30,7 @@ def _interface_to(server: str) -> str:
     return str(route.get("dev"))
 
 
-def _port_to(server: str) -> tuple[str, Port]:
+def port_to(server: str) -> tuple[str, Port]:
     interface = _interface_to(server)
     for port in ports():
         if interface in port.interfaces and port.state == "ACTIVE":
@@ -51,7 +50,7 @@ def check_route(server: str) -> Iterator[Finding]:
     serving = [port for port in ports() if interface in port.interfaces]
     others = sorted({name for port in ports() for name in port.interfaces})
     if any(port.state == "ACTIVE" for port in serving):
-        yield ok(f"{server} is reached through {interface} and {_port_to(server)[1].name}")
+        yield ok(f"{server} is reached through {interface} and {port_to(server)[1].name}")
     elif serving:
         yield fault(f"the route to {server} uses {serving[0].name}, which is not active",
                     "Bring that port up.")
@@ -63,7 +62,7 @@ def check_route(server: str) -> Iterator[Finding]:
 
 
 def check_mtu(server: str) -> Iterator[Finding]:
-    yield from check_mtu_through(*_port_to(server), server)
+    yield from check_mtu_through(*port_to(server), server)
 
 
 def check_mtu_through(interface: str, port: Port, server: str,
@@ -75,7 +74,7 @@ def check_mtu_through(interface: str, port: Port, server: str,
     payload = max((size for size in ROCE_MTUS if size + ROCE_ALLOWANCE <= mtu), default=256)
     source, origin = ((local, interface), f" from {local}") if local else (None, "")
     if not probes.echo_passes_whole(server, 64, source):
-        yield warning(f"{server} does not answer a ping{origin}, so the MTU is not checked",
+        yield skipped(f"{server} does not answer a ping{origin}, so the MTU is not checked",
                       "Check that the server is up. A firewall may be dropping ICMP.")
     elif probes.echo_passes_whole(server, payload + ROCE_HEADERS, source):
         yield ok(f"RoCE packets with {payload} bytes pass{origin} to {server} and back")
@@ -84,19 +83,3 @@ def check_mtu_through(interface: str, port: Port, server: str,
                     f"{origin} to {server} and back",
                     "Small RPCs will work and large ones hang. Give both hosts and every switch "
                     f"between them the same MTU, as in 'ip link set {interface} mtu 1500'.")
-
-
-def check_listener(server: str, port: int) -> Iterator[Finding]:
-    _port_to(server)
-    if port == 0:
-        raise Unavailable(f"rpcbind chose the port on {server}; name the server and give -p")
-    error = probes.rdma_connect(server, port)
-    if error == 0:
-        yield ok(f"{server} accepts RDMA connections on port {port}")
-    elif error == errno.ECONNREFUSED:
-        yield fault(f"{server} refuses RDMA connections on port {port}",
-                    f"On the server, {ENABLE_RDMA}. Its /proc/fs/nfsd/portlist shows the port.")
-    else:
-        yield fault(f"{server} does not answer an RDMA connect request ({os.strerror(error)})",
-                    "Run 'nfsrdma doctor' on the server, which may lack an RDMA device. Check "
-                    "that no firewall drops UDP port 4791.")

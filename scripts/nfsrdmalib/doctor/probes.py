@@ -9,14 +9,26 @@ import signal
 import socket
 import struct
 import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from typing import NamedTuple, Optional
 
-from ..rpc import verbs
+from ..paths import address, visit
+from ..paths.config import Pair
+from ..rpc import rdma, verbs
+from ..rpc.client import NFS_PROGRAM, call
+from ..rpc.errors import BadReply, NotServed, Refused, TransportError, Unanswered
 from ..system import Unavailable
 
 ECHO_TRIES = 3
 ECHO_WAIT_SECONDS = 1
 CONNECT_WAIT_SECONDS = 6
+REPLY_WAIT_SECONDS = 6
+# Enough packets that a loss of 1% is likely to show in the counters.
+ROUNDS = 30
+ROUNDS_SECONDS = 3
+# Eight packets at the largest MTU.
+LARGE_BYTES = 32 << 10
 _PMTUDISC_DO = 2
 
 
@@ -60,7 +72,7 @@ def _icmp_socket(family: socket.AddressFamily) -> socket.socket:
 
 def echo_passes_whole(server: str, size: int, source: Optional[tuple[str, str]]) -> bool:
     """The size is even, and is what follows the IP header. The source is address and interface."""
-    family, _, _, _, address = socket.getaddrinfo(server, 0, flags=socket.AI_NUMERICHOST)[0]
+    family, _, _, _, remote = socket.getaddrinfo(server, 0, flags=socket.AI_NUMERICHOST)[0]
     icmp = _ICMP[family]
     data = os.urandom(size - 8)
     with _icmp_socket(family) as link, contextlib.suppress(OSError):
@@ -71,7 +83,7 @@ def echo_passes_whole(server: str, size: int, source: Optional[tuple[str, str]])
         link.setsockopt(icmp.level, icmp.mtu_discover, _PMTUDISC_DO)
         link.setsockopt(icmp.level, icmp.fragment_size, 1)
         for _ in range(ECHO_TRIES):
-            link.sendto(_echo_request(icmp, data), address)
+            link.sendto(_echo_request(icmp, data), remote)
             if (whole := _await_echo(link, icmp, data)) is not None:
                 return whole
     return False
@@ -100,3 +112,59 @@ def rdma_connect(server: str, port: int) -> int:
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     verbs.check_usable(status)
     return status if status >= 0 else errno.ETIMEDOUT
+
+
+@dataclass
+class Trial:
+    # The times of the Calls that were answered, in seconds.
+    small: list[float] = field(default_factory=list)
+    large: list[float] = field(default_factory=list)
+    # The part of each small one's time that does not depend on nfsd.
+    fabric: list[float] = field(default_factory=list)
+    # Of the Call that ended the trial, if one did.
+    problem: str = ""
+    failed_large: bool = False
+    was_acknowledged: bool = False
+
+
+def _time_null(exchange: Callable[[bytes], bytes]) -> float:
+    start = time.monotonic()
+    # A refusal is an answer too.
+    with contextlib.suppress(NotServed, Refused):
+        call(exchange, NFS_PROGRAM, 3, 0, b"")
+    return time.monotonic() - start
+
+
+def _alternate(connection: rdma.Connection, trial: Trial) -> None:
+    def exchange_large(message: bytes) -> bytes:
+        return connection.exchange_long(message.ljust(LARGE_BYTES, b"\0"))
+
+    end, takes_large = time.monotonic() + ROUNDS_SECONDS, True
+    while len(trial.small) < ROUNDS and time.monotonic() < end:
+        trial.failed_large = False
+        trial.small.append(_time_null(connection.exchange))
+        trial.fabric.append(connection.send_seconds)
+        if takes_large:
+            trial.failed_large = True
+            try:
+                trial.large.append(_time_null(exchange_large))
+            except TransportError:
+                takes_large = False
+    trial.failed_large = False
+
+
+def null_calls(server: str, port: int) -> Trial:
+    """Small ones inline and large ones in a Read chunk, in turn."""
+    trial = Trial()
+    try:
+        with rdma.connection(None, server, port, REPLY_WAIT_SECONDS) as connection:
+            _alternate(connection, trial)
+    except (OSError, BadReply) as error:
+        trial.problem = getattr(error, "strerror", None) or str(error)
+        trial.was_acknowledged = isinstance(error, Unanswered)
+    return trial
+
+
+def export_problem(server: str, port: int, export: str, version: int) -> Optional[visit.Problem]:
+    result = visit.visit(Pair(address.ANY, server), "rdma", port, [visit.Export(export, version)])
+    return None if result.roots else result.problems[0]

@@ -6,9 +6,9 @@ from ipaddress import IPv4Interface
 from typing import NamedTuple, Optional
 
 from ..paths import table
-from ..ports import ports
 from ..system import Unavailable, ask_iproute2, read_number
 from . import nfsd
+from .devices import ports
 from .finding import Finding, fault, ok, warning
 
 FOR_GOOD = "For good, put the setting in /etc/sysctl.d. Or give each port a subnet of its own."

@@ -54,7 +54,8 @@ def run(case):
                         status.strip()), status)
         report = nfsrdma_json(case.client, "doctor")["findings"]
         passed = {finding["check"] for finding in report if finding["level"] == "ok"}
-        wanted = {"module", "device", "management queue", "mount", "route", "mtu", "listener"}
+        wanted = {"module", "device", "management queue", "mount", "route", "mtu", "listener",
+                  "rpc", "counters"}
         check(passed >= wanted and all(finding["level"] == "ok" for finding in report), f"{report}")
         check("nfsd listens for RDMA" in nfsrdma(case.server, "doctor"), "the server's doctor")
         case.note(status)
@@ -64,6 +65,7 @@ def run(case):
         check(not log.lines(), f"the {host.name} logged {log.lines()}")
         check({(event["event"], event["expected"]) for event in history.all()}
               == {("connected", "1"), ("disconnected", "1")}, f"{history.all()}")
-        check("ffff" not in host.run(f"cat {RECORD}/*"), "the record shows a kernel address")
+        check("ffff" not in host.run(f"cat $(find {RECORD}/ -type f -perm -u=r)"),
+              "the record shows a kernel address")
     with case.mounted(may_reconnect=True):
         check_live_figures(case)

@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""What nfsrdma doctor makes of old Calls, of recent failures, and of the devices' counters."""
+
+import time
+from typing import Any
+
+from .expect import check_contains, check_equal, check_finds
+from .sample_host import CLIENT, PORT, RECORD, SERVED, SERVER, SampleHost, crowd, lines
+
+NFSD = "the fabric is fine, but nfsd does not answer"
+WAITING = CLIENT | dict(oldest_call_ms=45_000, probes=1, quiet_ms=900)
+HELD = SERVED | dict(credits_used=9, oldest_call_ms=45_000, rpcs_with_nfsd=9, rpcs_waiting=0)
+PEER = dict(role="server", peer="192.0.2.9", unanswered_ms=0, last_error="none", last_error_ms=0)
+
+
+def with_peer(scratch, **fields):
+    host = SampleHost(scratch)
+    host.write({f"{RECORD}/peers": lines(PEER | fields)})
+    return host
+
+
+def failure(seq, seconds_ago, **fields):
+    return dict(seq=seq, time=f"{time.time() - seconds_ago:.3f}", event="connect_failed",
+                role="client", peer=f"{SERVER}:2049", cause="no_listener", expected=0) | fields
+
+
+def test_client_tells_nfsd_from_the_fabric(scratch):
+    host = SampleHost(scratch)
+    again: dict[str, object] = dict(state_ms=3000, last_error_ms=3100)
+    fields: Any
+    for fields, words in (
+            (dict(probes=1), f"{NFSD}: a Call to {SERVER} has waited 45.0 s"),
+            (again | dict(last_error="reply_timeout"), NFSD),
+            (again | dict(last_error="peer_disconnected"), NFSD),
+            (again | dict(last_error="no_listener"), "keep ending: nothing listening"),
+            (dict(quiet_ms=9000), "its adapter has been silent for 9.0 s"),
+            (dict(probes=0), "for nfsd or for the fabric")):
+        host.connections(WAITING | fields)
+        check_finds(host, "", ("fault calls", words))
+    host.connections(WAITING | dict(oldest_call_ms=19_999))
+    check_finds(host, "")
+
+
+def test_mtu_mismatch_is_not_blamed_on_nfsd(scratch):
+    host = SampleHost(scratch)
+    host.largest_echo = 1480
+    host.connections(WAITING | dict(state_ms=3000, last_error="peer_disconnected"))
+    check_finds(host, "", ("fault mtu", "do not pass"), ("fault calls", "that keep ending"))
+
+
+def test_server_tells_nfsd_from_the_transport(scratch):
+    host = with_peer(scratch)
+    for fields, words in (
+            (dict(rpcs_waiting=0), f"{NFSD}: a Call from 192.0.2.9 has waited at least 45.0 s"),
+            (dict(rpcs_waiting=1), "and all 8 threads are busy"),
+            (dict(rpcs_with_nfsd=0), "without reaching nfsd"),
+            (dict(rpcs_with_nfsd=0, budget_awaited=4096), "for memory")):
+        host.connections(HELD | fields)
+        check_finds(host, "", ("fault calls", words))
+    host.connections(*crowd(100, credits_used=1, oldest_call_ms=30_000, rpcs_with_nfsd=1), HELD)
+    check_finds(host, "", ("fault calls", "192.0.2.9 (one of 101 such clients)"))
+
+
+def test_age_outlives_the_connection(scratch):
+    host = with_peer(scratch, unanswered_ms=142_000)
+    host.connections(HELD | dict(oldest_call_ms=2000))
+    check_finds(host, "", ("fault calls", "at least 2 min"))
+    host.connections(SERVED)
+    check_finds(host, "")
+
+
+def test_copies_of_a_stuck_call_are_dropped(scratch):
+    host = with_peer(scratch, last_error="call_dropped", last_error_ms=2000)
+    host.connections(HELD | dict(oldest_call_ms=1900))
+    check_finds(host, "", ("fault calls", f"{NFSD}: it keeps dropping a Call that 192.0.2.9 sends"))
+
+
+def test_older_module_cannot_tell(scratch):
+    host = SampleHost(scratch)
+    host.connections({key: value for key, value in HELD.items() if key != "rpcs_with_nfsd"})
+    check_finds(host, "", ("fault calls", "for nfsd or for the fabric"))
+
+
+def test_round_trip_on_a_server(scratch):
+    host = SampleHost(scratch)
+    host.connections(SERVED | dict(round_trip_us=51_000), *crowd(2, round_trip_us=80))
+    check_finds(host, "", ("warning round trip", "51 ms, to 192.0.2.9"))
+
+
+def test_recent_failures(scratch):
+    host = SampleHost(scratch)
+    events = [failure(1, 700, peer="192.0.2.7:1"), failure(2, 200), failure(3, 130),
+              failure(4, 5, event="disconnected", cause="cancelled_call"),
+              failure(5, 5, event="disconnected", expected=1)]
+    host.events(*events)
+    check_finds(host, "", ("warning recent", f"2 failed attempts to connect with server {SERVER}:"
+                                             "2049, last 2 min ago: nothing listening"))
+    report = host.nfsrdma("doctor")
+    check_contains(report, f"'nfsrdma doctor {SERVER}:2049'")
+    check_equal(report.splitlines()[-1], "Warnings: 1.")
+    host.events(*events, failure(6, 1, event="connected", expected=1))
+    check_contains(host.nfsrdma("doctor"), "It has connected since.")
+
+
+def test_many_recent_failures(scratch):
+    host = SampleHost(scratch)
+    host.events(*(failure(seq, 9, role="server", peer=f"10.0.0.{seq}:7") for seq in range(1, 9)))
+    check_finds(host, "", *(("warning recent", f"client 10.0.0.{seq},") for seq in range(8, 3, -1)),
+                ("warning recent", "3 more failures"))
+    check_finds(host, SERVER)
+
+
+def test_counters_that_rise(scratch):
+    host = SampleHost(scratch)
+    errors = ("counters/symbol_error", "hw_counters/RetransSegs", "hw_counters/completer_retry_err")
+    others = ("hw_counters/ack_deferred", "hw_counters/req_cqe_flush_error",
+              "counters/port_xmit_data")
+    host.write({f"{PORT}/{name}": "7" for name in (*errors, *others, "hw_counters/send_err")})
+    host.after_a_sleep()
+    host.write({f"{PORT}/{name}": "10" for name in (*errors, *others)})
+    check_finds(host, "", ("warning counters", "rose in 2 s: symbol_error by 3, RetransSegs by 3, "
+                                               "completer_retry_err by 3"))
+    check_contains(host.nfsrdma("doctor"), "no error counter of rxe0/1 rose in 2 s")
+
+
+def test_check_that_could_not_run_is_not_no_fault(scratch):
+    host = SampleHost(scratch)
+    host.largest_echo = 0
+    check_equal(host.nfsrdma("doctor").splitlines()[-1], "Checks that could not run: 1.")
+    report = host.nfsrdma_json("doctor")
+    check_equal([report[key] for key in ("faults", "warnings", "skipped")], [0, 0, 1])
