@@ -1,0 +1,84 @@
+# SPDX-License-Identifier: GPL-2.0-only
+"""For the scenarios that bring a cause about, and hold its sentence to what they have done."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from lib import ktap
+from lib.errors import Failure, check
+from lib.host import Host, Job
+from lib.record import RECORD, Events
+from peer.bench import tests_in
+
+from .case import SCRATCH, Case, pause
+
+# For dropping(). A packet's transport header starts at byte 28, with its opcode.
+HANDSHAKES = "match u32 1 0x00ffffff at 32"
+DATA = "match u8 0 0xe0 at 28"
+FULL_PACKETS = "match u16 0x1000 0x1000 at 2"
+
+
+@contextlib.contextmanager
+def blames(host: Host, cause: str, *words: str) -> Iterator[None]:
+    """The block leads to an event with that cause, whose sentence has the words."""
+    events = Events(host)
+    yield
+    try:
+        events.wait_for("", cause=cause)
+    except Failure as failure:
+        failure.add_note("\n".join(map(str, events.all())))
+        raise
+    sentence = host.run(f"grep -m 1 '^{cause} ' {RECORD}/causes")
+    check(all(part in sentence for part in words), f"wanted {words} in: {sentence}")
+
+
+@contextlib.contextmanager
+def changed(host: Host, change: str, cure: str) -> Iterator[None]:
+    host.run(change)
+    try:
+        yield
+    finally:
+        host.run(cure)
+
+
+def dropping(host: Host, which: str, every: int = 1) -> contextlib.AbstractContextManager[None]:
+    """Of the RoCE packets that arrive over IPv4. Pings still pass."""
+    action = "drop" if every == 1 else f"pass random determ drop {every}"
+    return changed(host, "tc qdisc add dev eth0 ingress; tc filter add dev eth0 ingress protocol "
+                   f"ip u32 match ip dport 4791 0xffff {which} action {action}",
+                   "tc qdisc delete dev eth0 ingress")
+
+
+def primed(case: Case, path: str, command: str) -> Callable[[], Job]:
+    """Returns what starts the command, whose first Call is then not an ACCESS or a GETATTR. The
+    client forgets its rights at each login. The mount needs nocto and a long actimeo."""
+    case.client.run(f"rm -f {SCRATCH}/primed*")
+    job = case.client.start(f"ls -d {path}; test -r {path} -a -w {path}; {pause('primed')}\n"
+                            f"{command}")
+    case.wait_for_pause(job, "primed")
+
+    def start() -> Job:
+        case.signal("primed")
+        return job
+
+    return start
+
+
+def killed_listing(case: Case, directory: str) -> Callable[[], Job]:
+    return primed(case, directory, f"! timeout -s KILL 2 ls {directory}")
+
+
+def run_each(case: Case, namespace: dict[str, Any]) -> ktap.Tally:
+    """The functions test_* of a scenario."""
+    def run(function: Callable[[Case], None]) -> None:
+        try:
+            function(case)
+        except Failure:
+            # Or its mount would fail those after it.
+            case.client.attempt(f"umount -f -c -i {case.pair.mount_point}")
+            raise
+
+    return ktap.run_nested([ktap.Test(name, partial(run, function))
+                            for name, function in tests_in(namespace).items()])
