@@ -64,7 +64,7 @@ def full() -> list[Row]:
             device="dma-debug"),
         Row("debug", "ours/ours", "4.2", "io kerberos xattrs swap iwarp injected_disconnects pnfs"),
         Row("debug", "ours/ours", "3", "io conformance readers device_removal no_memory "
-            "nfs2_readlink"),
+            "no_resources nfs2_readlink"),
         Row("debug", "ours/ours", "4.2", "silent_link deleted_port path_table"),
         Row("debug", "ours/stock", "4.1", "sweep delegation iwarp"),
         Row("debug", "stock/ours", "4.1", "sweep delegation iwarp"),

@@ -111,6 +111,7 @@ def replace_network(network: dict[str, Any]) -> None:
     patch("nfsrdmalib.doctor.probes.echo_passes_whole",
           lambda server, size, source: size <= network["largest_echo_from"].get(
               source and source[0], network["largest_echo"])).start()
+    runpy.run_path(str(Path(__file__).with_name("doctor_probes.py")), run_name="__main__")
 
 
 def replace_reverse_lookups(names: dict[str, Any]) -> None:
