@@ -33,11 +33,14 @@ def test_healthy(scratch):
         f"ok      rpc: the round-trip time of a NULL Call to {SERVER} is 0.20 ms (the longest of "
         "3: 0.40 ms), of which the fabric takes at least 0.05 ms.",
         f"ok      rpc: a Call of 32.0 KiB in a Read chunk passes to {SERVER} in 0.50 ms.",
+        "ok      round trip: the longest round-trip time of a client's last probe is 0.30 ms, to "
+        "192.0.2.9.",
         "No fault found."])
 
 
 def test_fault_comes_with_advice(scratch):
-    check_equal(SampleHost(scratch).nfsrdma("doctor nowhere", 1).splitlines()[-3:], [
+    *_, fault, advice, _, summary = SampleHost(scratch).nfsrdma("doctor nowhere", 1).splitlines()
+    check_equal([fault, advice, summary], [
         "FAULT   route: the name 'nowhere' has no address.",
         "        Check its spelling, DNS and /etc/hosts.", "Faults found: 1."])
 

@@ -21,7 +21,8 @@ def names(choices):
 def test_row_selects_scenarios_and_groups(scratch):
     check_equal(names(planned([Row("stock", "ours/stock", "3", "fio ganesha", "short", "iommu")])),
                 [f"{name} --nfs 3 --pairing ours/stock --kernel stock --form short --device iommu"
-                 for name in ("fio", "ganesha_paused", "ganesha_restart", "ganesha_sweep")])
+                 for name in ("fio", "ganesha_paths", "ganesha_paused",
+                              "ganesha_restart", "ganesha_sweep")])
 
 
 def test_default_form_follows_the_kernel(scratch):

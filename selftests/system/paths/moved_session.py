@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""After a move, krb5p still works and the server can still recall a delegation."""
+"""After a move, krb5p still works and the server can still recall a delegation.
+
+nfs.ko binds the callbacks to the new connection when the server reports the old one lost, which
+takes a Reply that fails."""
 
 from guest.pair import OUR_CLIENT
-from lib.errors import check
+from lib.errors import check, wait_until
 from lib.trace import tracing
 from lib.two_links import FIRST
 from system.support import kerberos
@@ -27,14 +30,13 @@ def move_and_recall(case, flavour):
         case.wait_for_pause(holder, flavour)
         check("DELEG" in case.server.run("cat /proc/locks"), "nothing is delegated")
         wait_for_places(case, [1])
-        with FIRST.shaped([case.client, case.server]):
-            with free_to_move(case):
-                wait_for_places(case, [2])
-                seconds = timed(case.server, f"""
-                    for n in $(seq {FILES}); do echo new >{case.on_server}/{flavour}$n & done
-                    wait""")
-                case.note(f"sec={flavour}: the recalls took {seconds:.1f} s")
-                check(trace.find("nfs4_cb_recall"), "no recall has reached the client")
+        with (free_to_move(case), FIRST.shaped([case.server]), FIRST.shaped([case.client])):
+            wait_for_places(case, [2])
+            wait_until(lambda: case.stats().operations["BIND_CONN_TO_SESSION"], "a new binding")
+            seconds = timed(case.server, f"""
+                for n in $(seq {FILES}); do echo new >{case.on_server}/{flavour}$n & done; wait""")
+            case.note(f"sec={flavour}: the recalls took {seconds:.1f} s")
+            check(trace.find("nfs4_cb_recall"), "no recall has reached the client")
             case.check_round_trip(f"after-{flavour}")
         case.signal(flavour)
         holder.wait()
