@@ -75,8 +75,13 @@ Parsed<> add_field(net *network, Text value, Section &section)
 
 Parsed<> add_server(net *network, Text line, ServerList &servers)
 {
-	Section section;
+	// It is too large for the stack.
+	const Result<Owned<Section>> blank = make<Section>();
 
+	if (!blank)
+		return mistake("out of memory", blank.error());
+
+	Section &section = **blank;
 	while (!line.empty())
 		TRY(add_field(network, line.take_until(' '), section));
 	if (!is_set(section.server) || section.paths.empty())
