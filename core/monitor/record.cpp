@@ -89,7 +89,8 @@ std::optional<Instant> Record::collect()
 		peer.latencies.nfsd.add(new_latencies.nfsd);
 	});
 	// The resends are the first Calls of a new connection.
-	if (peer_ && connects_ != 0 && connected_at_ > peer_->unanswered_since &&
+	if (peer_ && connects_ != 0 && !has_lost_calls_ &&
+	    connected_at_ > peer_->unanswered_since &&
 	    reading.oldest_call.value_or(now()).since(connected_at_) > time_for_resends)
 		peer_->unanswered_since.reset();
 	collected_ = reading.traffic;
@@ -100,9 +101,14 @@ std::optional<Instant> Record::collect()
 // The client will send them again, and on its next connection they would look new.
 void Record::note_unanswered_calls()
 {
+	if (!journal_ || who_.side != Side::server)
+		return;
+
+	const JournalLock lock;
 	const std::optional<Instant> oldest = collect();
 
 	if (oldest && peer_) {
+		has_lost_calls_ = true;
 		peer_->unanswered_since = min(*oldest, peer_->unanswered_since.value_or(*oldest));
 		peer_->unanswered_lost_at = now();
 	}
@@ -171,8 +177,6 @@ void Record::on_down(bool was_up, Failure failure, bool expected, const Evidence
 	};
 
 	flushed_ += evidence.flushed;
-	if (was_up && who_.side == Side::server)
-		note_unanswered_calls();
 	if (expected) {
 		if (was_up)
 			tell();

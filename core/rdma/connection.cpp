@@ -181,6 +181,8 @@ void Connection::tear_down()
 	// A client that unmounts, or finds its connection idle, has no Call in progress.
 	const bool peer_may_leave = handshake.is_server() && channel.receives().usage().held == 0;
 
+	if (was_established)
+		record_.note_unanswered_calls();
 	owner_.on_closing(was_established);
 	if (was_established)
 		gate_.close();

@@ -44,6 +44,8 @@ public:
 	void locate(const CmId &cm_id);
 
 	void on_up();
+	// Before the connection's owner discards the Calls that wait.
+	void note_unanswered_calls();
 	// An end that nobody has asked for starts an outage, or prolongs one.
 	void on_down(bool was_up, Failure failure, bool expected, const Evidence &evidence = {});
 	// For a listener: a connect request that gets no record of its own.
@@ -74,7 +76,6 @@ private:
 	template <class Function>
 	void update_peer(Function function);
 	void leave_peer();
-	void note_unanswered_calls();
 
 	StatusSource &source_;
 	net *network_ = nullptr;
@@ -89,6 +90,7 @@ private:
 	Failure last_error_;
 	Instant last_error_time_;
 	Instant connected_at_;
+	bool has_lost_calls_ = false;
 	Instant next_attempt_;
 	u32 connects_ = 0;
 	u32 failed_attempts_ = 0;
