@@ -8,8 +8,9 @@ namespace rpcrdma::server {
 namespace {
 
 // The device's own memory is not known, so this is soft-RoCE's, which is among the largest: the
-// Send Queue with its completions, the objects around them, and an entry of the Receive Queue.
-constexpr u32 cost_of_queues = 68 * KiB;
+// objects around the queues, and an entry of each queue with its completion.
+constexpr u32 cost_of_queues = 28 * KiB;
+constexpr u32 cost_of_send_entry = 640;
 constexpr u32 cost_of_receive_entry = 192;
 // Those that an iWARP connection has in reserve.
 constexpr u32 cost_of_regions = 20 * KiB;
@@ -21,7 +22,13 @@ u64 cost_when_idle(rdma_cm_id *id, const Connection::Config &config)
 	DeviceLimits device{};
 
 	shim_cm_device_limits(id, &device);
-	return std::bit_ceil(sizeof(Transport)) + cost_of_queues +
+
+	// A device with few scatter entries gets a deeper Send Queue. Without a plan, the setup
+	// fails.
+	const Result<QueuePlan> plan = plan_queues(device, config.channel.queues);
+	const u32 sends = plan ? std::bit_ceil(plan->send_entries() + 1) : 0;
+
+	return std::bit_ceil(sizeof(Transport)) + cost_of_queues + u64(sends) * cost_of_send_entry +
 	       (device.iwarp ? cost_of_regions : 0) + u64(entries) * cost_of_receive_entry +
 	       u64(Grantor::idle_buffers(device.iwarp) + send_buffers) *
 		       Grantor::cost_of_buffer(config.offer.receive_size);

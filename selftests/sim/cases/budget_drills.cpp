@@ -334,7 +334,8 @@ void strangers_fill_the_budget(Crowd &crowd)
 		peers.push_back(&connect_peer());
 		if (!are_silent)
 			peers.back()->send(short_call(new_exchange(24, 24)));
-		sleep(50 * ms);
+		// The first may be closed for room by the time that the costliest have filled it.
+		sleep(80 * ms);
 	}
 	expect_cause("over_budget");
 	crowd.offer(crowd.add(), Workload::small(), 1);
