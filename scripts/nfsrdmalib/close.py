@@ -63,9 +63,8 @@ def _close(file: FileIO, lines: list[Fields], rate: float) -> Iterator[Fields]:
 
 def _named(args: argparse.Namespace) -> list[Fields]:
     chosen, ids = Hosts(args.hosts), set(args.id)
-    return [line for line in record.connections()
-            if line["role"] != "listener" and (not ids or line["id"] in ids)
-            and peers.host_of(line) in chosen]
+    return [line for line in record.without_listeners(record.connections())
+            if (not ids or line["id"] in ids) and peers.host_of(line) in chosen]
 
 
 def _with_old_settings(lines: list[Fields]) -> tuple[list[Fields], list[int]]:

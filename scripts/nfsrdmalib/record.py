@@ -71,6 +71,10 @@ def is_down(connection: Fields) -> bool:
                 and connection["rpcs_waiting"] > 0)
 
 
+def without_listeners(lines: list[Fields]) -> list[Fields]:
+    return [line for line in lines if line["role"] != "listener"]
+
+
 def named_peer(connection: Fields) -> str:
     """For a client, the address that was mounted, whichever path it is on."""
     return str(connection.get("server", connection["peer"]))

@@ -3,7 +3,6 @@
 
 import argparse
 import textwrap
-from collections import Counter
 from collections.abc import Iterator
 
 from . import peers, record, tunables
@@ -43,7 +42,7 @@ def _explained(setting: Fields, connections: list[Fields]) -> Fields:
 
 def _older_text(setting: Fields) -> str:
     older = setting["older"]
-    values = " or ".join(str(value) for value in Counter(line["value"] for line in older))
+    values = " or ".join(str(value) for value in dict.fromkeys(line["value"] for line in older))
     named = ", ".join(f"{line['id']} ({line['peer']})" for line in older[:NAMED_IDS])
     more = f" and {len(older) - NAMED_IDS} more" if len(older) > NAMED_IDS else ""
     cure = ("Only unmounting all mounts of that server, and mounting again, changes that"

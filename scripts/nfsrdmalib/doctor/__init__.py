@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator
 from functools import partial
 
+from ..arguments import Misuse
 from ..mounts import RDMA_PORT, Mount, nfs_mounts
 from ..output import Exit, print_json, printable
 from ..paths import address, table
@@ -93,14 +94,13 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
                        help="check only that the installed module is loaded, or can be")
     command.add_argument("-p", "--port", type=target.parse_port,
                          help=f"the server's RDMA port (default: its mount's, or {RDMA_PORT})")
-    command.set_defaults(refuse=command.error)
 
 
 def _report(args: argparse.Namespace) -> Report:
     if args.port and args.module:
-        args.refuse("argument -p/--port: not allowed with argument --module")
+        raise Misuse("argument -p/--port: not allowed with argument --module")
     if args.port and args.server and args.server.port not in (None, args.port):
-        args.refuse(f"the port is given as both {args.server.port} and {args.port}")
+        raise Misuse(f"the port is given as both {args.server.port} and {args.port}")
     if args.module:
         return _examine_module()
     mounts = nfs_mounts()

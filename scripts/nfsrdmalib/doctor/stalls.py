@@ -55,7 +55,7 @@ def _stalls(lines: list[Fields]) -> dict[tuple[str, str], Stall]:
         age, is_dropping = line["oldest_call_ms"], False
         if role == "server" and line["credits_used"] and (peer := peers.get(host)):
             age = max(age, peer["unanswered_ms"])
-            # A free thread's answer resets that age, while a stuck Call's copies are dropped.
+            # Free threads drop the copies of a stuck Call, which shows a stall at any age.
             is_dropping = (peer["last_error"] == "call_dropped" and line["rpcs_with_nfsd"]
                            and peer["last_error_ms"] < STALL_MS)
         if (age >= STALL_MS or is_dropping) and (key not in found or age > found[key].age_ms):
@@ -114,7 +114,7 @@ def _of_server(stalls: dict[str, Stall]) -> Iterator[Finding]:
 def _lines() -> list[Fields]:
     if not loaded_module().keeps_record:
         return []
-    return [line for line in record.connections() if line["role"] != "listener"]
+    return record.without_listeners(record.connections())
 
 
 class Watch:

@@ -66,7 +66,7 @@ def _budget_families(lines: list[Fields]) -> Iterator[Family]:
 def _families(args: argparse.Namespace) -> Iterator[Family]:
     module = loaded_module()
     lines = record.connections() if module.keeps_record else []
-    connections = [line for line in lines if line["role"] != "listener"]
+    connections = record.without_listeners(lines)
     yield Family("nfsrdma_module_info", "Which rpcrdma module is loaded.",
                  [Sample({"kind": module.kind, "version": module.version or ""}, 1)])
     yield Family("nfsrdma_listener_up", "1 if the listener takes connections.",

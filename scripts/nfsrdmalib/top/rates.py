@@ -21,7 +21,7 @@ class Sample(NamedTuple):
 
 def sample(with_peers: bool) -> Sample:
     now = time.monotonic()
-    connections = [line for line in record.connections() if line["role"] != "listener"]
+    connections = record.without_listeners(record.connections())
     sums, hosts = peers.with_gauges(connections) if with_peers else ([], [])
     return Sample(now, {line["id"]: line for line in connections},
                   {(line["role"], line["peer"]): line for line in sums + hosts})

@@ -5,8 +5,8 @@ import re
 
 from lib.errors import check
 from lib.record import doctor_finds, nfsrdma
-from system.support.causes import DATA, FULL_PACKETS, changed, dropping, run_each
-from system.support.faults import NETEM, prepare_for_loss, writing
+from system.support.causes import DATA, FULL_PACKETS, delayed_link, dropping, run_each
+from system.support.faults import prepare_for_loss, writing
 
 VERSIONS = ("3",)
 PAIRINGS = ("ours/ours", "ours/stock")
@@ -29,8 +29,7 @@ def test_healthy(case):
 
 
 def test_delay(case):
-    with changed(case.client, f"tc qdisc change {NETEM} delay 50ms",
-                 f"tc qdisc change {NETEM} delay 0ms"):
+    with delayed_link(case, 50):
         report = nfsrdma(case.client, f"doctor {case.server.address}")
     case.note(report)
     check(round_trip_ms(report) >= 50 and "warning rpc: " in report

@@ -4,8 +4,9 @@
 import contextlib
 
 from lib.errors import check
+from system.support.causes import delayed_link
 from system.support.disk import slow_export
-from system.support.faults import NETEM, prepare_for_loss
+from system.support.faults import prepare_for_loss
 from system.support.metrics import scrape
 
 VERSIONS = ("3",)
@@ -14,13 +15,6 @@ WRITES = 20
 DELAY_MS = 100
 # The bounds of buckets just below the disk's 20 ms, and the delay.
 BELOW_DISK, BELOW_DELAY = "0.016384", "0.065536"
-
-
-@contextlib.contextmanager
-def delayed_link(case):
-    case.client.run(f"tc qdisc change {NETEM} delay {DELAY_MS}ms")
-    yield
-    case.client.run(f"tc qdisc change {NETEM} delay 0ms")
 
 
 def scrape_both(case):
@@ -57,6 +51,6 @@ def check_blames(case, circumstances, guilty, innocent, bound):
 
 def run(case):
     prepare_for_loss(case)
-    check_blames(case, delayed_link(case), "transport", "nfsd", BELOW_DELAY)
+    check_blames(case, delayed_link(case, DELAY_MS), "transport", "nfsd", BELOW_DELAY)
     with slow_export(case):
         check_blames(case, contextlib.nullcontext(), "nfsd", "transport", BELOW_DISK)

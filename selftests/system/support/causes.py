@@ -13,6 +13,7 @@ from lib.record import RECORD, Events
 from peer.bench import tests_in
 
 from .case import SCRATCH, Case, pause
+from .faults import NETEM
 
 # For dropping(). A packet's transport header starts at byte 28, with its opcode.
 HANDSHAKES = "match u32 1 0x00ffffff at 32"
@@ -49,6 +50,12 @@ def dropping(host: Host, which: str, every: int = 1) -> contextlib.AbstractConte
     return changed(host, "tc qdisc add dev eth0 ingress; tc filter add dev eth0 ingress protocol "
                    f"ip u32 match ip dport 4791 0xffff {which} action {action}",
                    "tc qdisc delete dev eth0 ingress")
+
+
+def delayed_link(case: Case, milliseconds: int) -> contextlib.AbstractContextManager[None]:
+    """After prepare_for_loss()."""
+    return changed(case.client, f"tc qdisc change {NETEM} delay {milliseconds}ms",
+                   f"tc qdisc change {NETEM} delay 0ms")
 
 
 def primed(case: Case, path: str, command: str) -> Callable[[], Job]:
