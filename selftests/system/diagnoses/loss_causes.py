@@ -74,7 +74,7 @@ def test_server_mac_changes(case):
     with mounted(case), changed(case.server, "sysctl -q net.ipv4.conf.eth0.arp_notify=1; "
                                 f"{announce} 02:00:00:00:00:02",
                                 f"{announce} {before}; sysctl -q net.ipv4.conf.eth0.arp_notify=0"):
-        case.note(log.wait_for("connection lost", "the MAC address of the peer"))
+        case.note(log.wait_for("connection lost", "the peer's MAC address changed"))
         start_transfer(case, "read").wait()
 
 
