@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from . import record
 from .module import RECORD
+from .paths import address
 from .record import Fields
 
 # The peer of the line that has a role's sums.
@@ -17,7 +18,7 @@ def are_counted() -> bool:
 
 
 def host_of(connection: Fields) -> str:
-    return record.split_address(record.named_peer(connection))[0].partition("%")[0]
+    return address.bare(record.named_peer(connection))
 
 
 def _gauges(peer: Fields, connections: list[Fields]) -> Fields:
@@ -40,7 +41,7 @@ def with_gauges(connections: list[Fields]) -> tuple[list[Fields], list[Fields]]:
     sums: dict[str, Fields] = {}
     peers = []
     for peer in record.peers():
-        peer.update(_gauges(peer, own.get((peer["role"], peer["peer"].partition("%")[0]), [])))
+        peer.update(_gauges(peer, own.get((peer["role"], address.bare(peer["peer"])), [])))
         if peer["peer"] == ALL:
             sums[peer["role"]] = peer
         else:
