@@ -10,7 +10,7 @@ from . import hosts, peers, record, tunables
 from .arguments import Misuse, bounded
 from .hosts import Hosts
 from .module import RECORD, loaded_module
-from .output import Exit, counted, print_json
+from .output import Exit, counted, print_json, printable
 from .record import Fields
 from .streams import complain
 from .system import Unavailable
@@ -61,10 +61,34 @@ def _close(file: FileIO, lines: list[Fields], rate: float) -> Iterator[Fields]:
         yield line
 
 
-def _named(args: argparse.Namespace) -> list[Fields]:
-    chosen, ids = Hosts(args.hosts), set(args.id)
-    return [line for line in record.without_listeners(record.connections())
-            if (not ids or line["id"] in ids) and peers.host_of(line) in chosen]
+def _is_up(line: Fields) -> bool:
+    return bool(line["state"] == "established")
+
+
+def _idle_hosts(texts: list[str], chosen: Hosts, lines: list[Fields]) -> Iterator[str]:
+    """Why each of them closes nothing."""
+    known: set[str] = set()
+    up: set[str] = set()
+    for line in record.without_listeners(lines):
+        (up if _is_up(line) else known).update(chosen.matching(peers.host_of(line)))
+    for text in dict.fromkeys(texts):
+        if text not in up:
+            yield (f"no connection with {text} is established" if text in known
+                   else f"there is no connection with such a host: {text}")
+
+
+def _idle_ids(ids: set[int], chosen: Hosts, lines: list[Fields]) -> Iterator[str]:
+    """Why each of them closes nothing."""
+    by_id = {line["id"]: line for line in lines}
+    for number in sorted(ids):
+        if not (line := by_id.get(number)):
+            yield f"no such connection: {number}"
+        elif line["role"] == "listener":
+            yield f"{number} is a listener, which only nfsd can close"
+        elif (host := peers.host_of(line)) not in chosen:
+            yield f"connection {number} is with {host}, which is not among the hosts given"
+        elif not _is_up(line):
+            yield f"connection {number} is not established, so there is nothing to close"
 
 
 def _with_old_settings(lines: list[Fields]) -> tuple[list[Fields], list[int]]:
@@ -89,9 +113,11 @@ def _tell(lines: Iterator[Fields], verb: str, as_json: bool) -> list[Fields]:
 def run(args: argparse.Namespace) -> Exit:
     if not (args.hosts or args.id or args.old_settings):
         raise Misuse("say which connections: HOST, --id or --old-settings")
-    named = _named(args)
+    chosen, ids, everything = Hosts(args.hosts), set(args.id), record.connections()
+    named = [line for line in record.without_listeners(everything)
+             if (not ids or line["id"] in ids) and peers.host_of(line) in chosen]
     lines, need_mount = _with_old_settings(named) if args.old_settings else (named, [])
-    lines = [line for line in lines if line["state"] == "established"]
+    lines = list(filter(_is_up, lines))
     if args.dry_run:
         verb = "Would close"
         closed = _tell(iter(lines), verb, args.json)
@@ -109,9 +135,7 @@ def run(args: argparse.Namespace) -> Exit:
         if need_mount:
             print(f"Only a new mount changes rdma_slot_table_entries for "
                   f"{counted(len(need_mount), 'connection')}; 'nfsrdma settings' lists them.")
-    missing = sorted(set(args.id) - {line["id"] for line in named})
-    if missing:
-        complain(f"nfsrdma: no such connection: {', '.join(map(str, missing))}")
-    elif args.hosts and not named:
-        complain("nfsrdma: there is no connection with such a host")
-    return Exit.TROUBLE if missing or (args.hosts and not named) else Exit.WELL
+    misses = [*_idle_hosts(args.hosts, chosen, everything), *_idle_ids(ids, chosen, everything)]
+    for miss in misses:
+        complain(f"nfsrdma: {printable(miss)}")
+    return Exit.TROUBLE if misses else Exit.WELL

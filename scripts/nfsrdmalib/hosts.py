@@ -38,13 +38,16 @@ class Hosts:
     """Without any, it has them all."""
 
     def __init__(self, texts: list[str]) -> None:
-        self._networks = [network for text in texts for network in _networks(text)]
+        self._networks = {text: _networks(text) for text in texts}
 
     def __contains__(self, host: str) -> bool:
-        if not self._networks:
-            return True
+        return not self._networks or bool(self.matching(host))
+
+    def matching(self, host: str) -> set[str]:
+        """The arguments that stand for the host."""
         try:
             address = ip_address(host.partition("%")[0])
         except ValueError:
-            return False
-        return any(address in network for network in self._networks)
+            return set()
+        return {text for text, networks in self._networks.items()
+                if any(address in network for network in networks)}

@@ -68,12 +68,23 @@ def test_old_settings(scratch):
 def test_nothing_to_close(scratch):
     host = SampleHost(scratch)
     host.connections(LISTENER, CLIENT_DOWN)
-    for arguments, status, complaint in (("--old-settings", 0, ""), ("--id 2", 0, ""),
-                                         ("--id 1", 1, "no such connection: 1"),
+    for arguments, status, complaint in (("--old-settings", 0, ""),
+                                         ("--id 2", 1, "connection 2 is not established"),
+                                         ("192.0.2.1", 1, "with 192.0.2.1 is established"),
+                                         ("--id 1", 1, "1 is a listener"),
+                                         ("--id 9", 1, "no such connection: 9"),
                                          ("192.0.2.77", 1, "no connection with such a host")):
         check_equal(host.nfsrdma(f"close {arguments}", status, complaint),
                     "Closed 0 connections.\n")
         check_equal(written(scratch), [])
+
+
+def test_each_argument_that_matches_nothing_is_named(scratch):
+    host = busy_host(scratch)
+    host.nfsrdma("close 192.0.2.9 10.9.9.9", 1, "no connection with such a host: 10.9.9.9")
+    check_equal(written(scratch), [3, 4])
+    host.nfsrdma("close --id 3 2001:db8::9", 1, "connection 3 is with 192.0.2.9, which is not")
+    check_equal(written(scratch), [])
 
 
 def test_wrong_command_line_closes_nothing(scratch):
