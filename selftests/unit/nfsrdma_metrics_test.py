@@ -128,6 +128,19 @@ def test_peers_that_are_here_or_have_failed_come_first_and_then_the_busiest(scra
     check_contains(host.nfsrdma("metrics --peers 3"), "\nnfsrdma_omitted_peers 1\n")
 
 
+def test_bytes_and_failures_have_places_among_many_busy_peers(scratch):
+    host = SampleHost(scratch)
+    busy = [VISITOR | dict(peer=f"10.0.{number >> 8}.{number & 255}", rpcs=10**9)
+            for number in range(300)]
+    host.peers(*busy, VISITOR | dict(peer="10.1.0.1", bytes_received=10**12),
+               VISITOR | dict(peer="10.1.0.2", bytes_sent=10**12),
+               VISITOR | dict(peer="10.1.0.3", lost_connections=500, last_error="no_listener"),
+               VISITOR | dict(peer="10.1.0.4", failed_rpcs=1, last_error="no_listener"))
+    chosen = peers_with_series(host, "metrics")
+    check_equal((len(chosen), sorted(peer for peer in chosen if peer.startswith("10.1."))),
+                (250, ["10.1.0.1", "10.1.0.2", "10.1.0.3", "10.1.0.4"]))
+
+
 def test_a_servers_connections_are_optional_unless_the_module_has_nothing_else(scratch):
     host = SampleHost(scratch)
     text = host.nfsrdma("metrics")

@@ -2,6 +2,7 @@
 """The metrics of each peer, and their sums for the host. They outlive connections."""
 
 from collections.abc import Iterator
+from itertools import chain, zip_longest
 
 from .. import peers
 from ..latency import Histogram
@@ -57,17 +58,40 @@ def _families(prefix: str, lines: list[Fields], stride: int) -> Iterator[Family]
                       for sample in _histogram(line, name, stride)])
 
 
-def _claim(peer: Fields) -> tuple[bool, int]:
-    """By totals, which change slowly, so that each run chooses much the same peers."""
-    failed_lately = peer["last_error"] != "none" and peer["last_error_ms"] < RECENT_MS
-    return peer["connections"] > 0 or failed_lately, peer["rpcs"]
+def _failed_lately(peer: Fields) -> bool:
+    return bool(peer["last_error"] != "none" and peer["last_error_ms"] < RECENT_MS)
+
+
+def _failures(peer: Fields) -> int:
+    return int(peer["lost_connections"] + peer["failed_attempts"] + peer["failed_rpcs"])
+
+
+def _ranked(lines: list[Fields]) -> list[Fields]:
+    """The leaders in RPCs, in bytes and in failures take turns.
+
+    By totals, which change slowly, so that each run chooses much the same peers.
+    """
+    by_rpcs = sorted(lines, key=lambda peer: -peer["rpcs"])
+    by_bytes = sorted(by_rpcs, key=lambda peer: -peer["bytes_sent"] - peer["bytes_received"])
+    by_failures = sorted(filter(_failures, by_rpcs),
+                         key=lambda peer: (not _failed_lately(peer), -_failures(peer)))
+    turns = chain.from_iterable(zip_longest(by_rpcs, by_bytes, by_failures))
+    return list({(peer["role"], peer["peer"]): peer for peer in turns if peer}.values())
+
+
+def _choose(lines: list[Fields], most: int) -> list[Fields]:
+    present: list[Fields] = []
+    gone: list[Fields] = []
+    for peer in lines:
+        (present if peer["connections"] or _failed_lately(peer) else gone).append(peer)
+    return (_ranked(present) + _ranked(gone))[:most]
 
 
 def families(connections: list[Fields], most_peers: int) -> Iterator[Family]:
     sums, lines = peers.with_gauges(connections)
     if not sums:
         return
-    chosen = sorted(lines, key=_claim, reverse=True)[:most_peers]
+    chosen = _choose(lines, most_peers)
     yield from _families("nfsrdma_host", sums, 1)
     yield from _families("nfsrdma_peer", chosen, PEER_STRIDE)
     yield Family("nfsrdma_omitted_peers", "Peers that have no series of their own.",
