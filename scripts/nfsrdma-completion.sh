@@ -39,6 +39,11 @@ _nfsrdma() {
 	*) choices='' ;;
 	esac
 	mapfile -t COMPREPLY < <(compgen -W "$choices $common" -- "$current")
+	[[ $command == doctor ]] || return 0
+	# Not through compgen, which would expand what is in a name.
+	while IFS= read -r word; do
+		[[ $word != "$current"* ]] || COMPREPLY+=("$(printf %q "$word")")
+	done < <(findmnt -ln -t nfs,nfs4 -o TARGET 2>/dev/null)
 }
 
 complete -F _nfsrdma nfsrdma

@@ -20,11 +20,17 @@ def outcome(command, **streams):
     return result.returncode, result.stderr
 
 
-def completions(*words):
+def completions(*words, before=""):
     return subprocess.check_output(
-        ["bash", "-c", '. "$0"; COMP_WORDS=(nfsrdma "$@") COMP_CWORD=$#; '
+        ["bash", "-c", f'{before}\n. "$0"; COMP_WORDS=(nfsrdma "$@") COMP_CWORD=$#; '
          '_nfsrdma nfsrdma "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}"',
          SCRIPTS / "nfsrdma-completion.sh", *words], text=True).split()
+
+
+def test_completion_offers_mount_points_and_expands_none(scratch):
+    findmnt = "findmnt() { printf '%s\\n' /mnt/a '/mnt/$HOME' /srv; }"
+    check_equal(completions("doctor", "/m", before=findmnt), ["/mnt/a", "/mnt/\\$HOME"])
+    check_equal(completions("top", "/m", before=findmnt), [])
 
 
 def test_help(scratch):
