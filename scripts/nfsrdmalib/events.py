@@ -47,6 +47,16 @@ def _path(local: str, peer: str) -> Pair:
     return Pair(ANY if local == "none" else bare(local), bare(peer))
 
 
+def _recovery(event: Fields) -> str:
+    """A server cannot tell a mount from a doctor's test, and counts only the recorded attempts."""
+    opening, bound = ((", the first connection from that host", "at least ")
+                      if event["role"] == "server" else (" again,", ""))
+    text = f"{opening} after {duration(event['outage_ms'])}"
+    if event["failed_attempts"]:
+        text += f" and {bound}{counted(event['failed_attempts'], 'failed attempt')}"
+    return text
+
+
 def sentence(event: Fields, causes: dict[str, str]) -> str:
     other = {"client": "server {peer}", "server": "client {peer}"}.get(event["role"], "{local}")
     if event["device"] != "none":
@@ -59,10 +69,7 @@ def sentence(event: Fields, causes: dict[str, str]) -> str:
         old_path=_path(event.get("from_local", "none"), event.get("from_peer", "none")))
 
     if "outage_ms" in event:
-        text += f" again, after {duration(event['outage_ms'])}"
-        if event["failed_attempts"]:
-            plural = "s" if event["failed_attempts"] > 1 else ""
-            text += f" and {event['failed_attempts']} failed attempt{plural}"
+        text += _recovery(event)
     if "xid" in event:
         text += f" (XID {event['xid']})"
     if not event["expected"] or event["event"] in ("moved", "move_withheld", "path_down"):

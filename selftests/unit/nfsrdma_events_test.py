@@ -113,3 +113,13 @@ def test_stock_module(scratch):
     reason = "there is no record of causes: the kernel's own rpcrdma module is loaded"
     check_equal(host.nfsrdma("events", 3, reason), "")
     check_equal(json.loads(host.nfsrdma("events --json", 3, reason)), {"error": reason})
+
+
+def test_server_does_not_know_that_it_is_the_mount_which_is_back(scratch):
+    host = SampleHost(scratch)
+    host.events(dict(seq=1, time="86400.000", event="connected", expected=1, id=4, role="server",
+                     local="192.0.2.2:20049", peer="192.0.2.9:700", device="none", outage_ms=36,
+                     failed_attempts=2))
+    check_equal(host.nfsrdma_json("events")["events"][0]["text"],
+                "Connected to client 192.0.2.9:700, the first connection from that host after 36 "
+                "ms and at least 2 failed attempts.")
