@@ -5,8 +5,8 @@ import errno
 import os
 
 from .expect import check_equal, check_finds
-from .sample_host import (CLIENT, CLIENT_DOWN, LISTENER, MANAGEMENT_QUEUES, MODULE_FILE, PORT,
-                          ROUTE, SERVER, SampleHost)
+from .sample_host import (CLIENT, CLIENT_DOWN, LISTENER, MANAGEMENT_QUEUES, MODULE_FILE, NFSD,
+                          PORT, ROUTE, SERVER, SampleHost)
 
 RPC_CLIENT = "/sys/kernel/debug/sunrpc/rpc_clnt/1"
 
@@ -97,6 +97,21 @@ def test_nfsd_without_rdma(scratch):
     check_finds(host, "", ("fault nfsd", "has no RDMA listener"))
     host.write({"/proc/net/rpc/nfsd": "th 0 0\n"})
     check_finds(host, "")
+
+
+def test_nfsd_that_holds_its_lock(scratch):
+    """A FIFO blocks its reader. If one that stayed behind kept the output, this would hang."""
+    host = SampleHost(scratch)
+    host.path(f"{NFSD}/portlist").unlink()
+    files = [host.path(f"{NFSD}/{name}") for name in ("threads", "portlist")]
+    for file in files:
+        os.mkfifo(file)
+    try:
+        check_finds(host, "", ("fault nfsd", "has held its lock for 10 s"),
+                    ("skipped limits", "nfsd holds its lock"))
+    finally:
+        for file in files:
+            os.close(os.open(file, os.O_RDWR))
 
 
 def test_listener_without_its_device(scratch):

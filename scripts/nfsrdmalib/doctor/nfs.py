@@ -11,10 +11,10 @@ from .. import record
 from ..module import loaded_module
 from ..mounts import RDMA_PORT, Mount, asked_for_rdma
 from ..output import duration
-from ..system import Unavailable, read
-from . import nfsd
+from ..system import TIMEOUT_SECONDS, Unavailable, read
+from . import nfsd, nfsd_files
 from .finding import ENABLE_RDMA, Finding, fault, ok, skipped
-from .nfsd import NFSD
+from .nfsd_files import NFSD
 
 RPC_CLIENTS = Path("/sys/kernel/debug/sunrpc/rpc_clnt")
 XPRT_CONNECTED = 1 << 1
@@ -23,12 +23,19 @@ PATIENCE_SECONDS = 1
 
 
 def check_nfsd() -> Iterator[Finding]:
+    if nfsd_files.are_locked():
+        yield fault(f"nfsd has held its lock for {TIMEOUT_SECONDS} s, as it does when it is "
+                    "stopped or restarted while a thread is stuck",
+                    "Look for an export that is frozen or without its storage: 'ps -o "
+                    "state,wchan:30 -C nfsd' shows where the threads wait. Another restart would "
+                    "hang too. One process of this doctor stays until the lock is free.")
+        return
     if not nfsd.threads():
         return
     if ports := sorted(map(str, nfsd.ports("rdma"))):
         yield ok(f"nfsd listens for RDMA on port {', '.join(ports)}",
                  "" if str(RDMA_PORT) in ports else f"Clients must mount with port={ports[0]}.")
-    elif read(NFSD / "portlist"):
+    elif nfsd_files.text_of("portlist"):
         yield fault("nfsd runs, but has no RDMA listener",
                     f"For now, run 'echo rdma {RDMA_PORT} >{NFSD}/portlist'. "
                     f"For good, {ENABLE_RDMA}.")

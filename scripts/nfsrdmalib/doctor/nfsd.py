@@ -2,27 +2,27 @@
 """This host's nfsd: its threads, its ports, and who is connected to them."""
 
 import re
-from pathlib import Path
 
 from .. import record
 from ..module import loaded_module
-from ..system import ask_iproute2, read, read_number
+from ..system import ask_iproute2, read
+from . import nfsd_files
 from .devices import ports as rdma_ports
 
-NFSD = Path("/proc/fs/nfsd")
 TCP_ESTABLISHED = "01"
 
 
 def threads() -> int:
     """Only root can read this network namespace's number. The other is that of the whole host."""
-    if (count := read_number(NFSD / "threads")) is not None:
-        return count
+    if not nfsd_files.are_locked() and (count := nfsd_files.text_of("threads")).isdecimal():
+        return int(count)
     match = re.search(r"^th (\d+)", read("/proc/net/rpc/nfsd"), re.MULTILINE)
     return int(match[1]) if match else 0
 
 
 def ports(protocol: str) -> set[int]:
-    return set(map(int, re.findall(rf"^{protocol} (\d+)", read(NFSD / "portlist"), re.MULTILINE)))
+    listed = nfsd_files.text_of("portlist")
+    return set(map(int, re.findall(rf"^{protocol} (\d+)", listed, re.MULTILINE)))
 
 
 def rdma_peers() -> list[str]:

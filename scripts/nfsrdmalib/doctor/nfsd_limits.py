@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ..system import Unavailable, read, read_number
 from . import nfsd
-from .nfsd import NFSD
+from .nfsd_files import NFSD
 from .usage import Usage, is_near
 
 CLIENTS_PER_GIB = 1024
