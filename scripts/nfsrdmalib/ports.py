@@ -17,6 +17,11 @@ class Port(NamedTuple):
     # Those whose addresses it serves, VLANs and bonds included.
     interfaces: frozenset[str]
     is_roce: bool
+    is_iwarp: bool
+
+
+def _is_iwarp(device: Path) -> bool:
+    return read(device / "node_type").startswith(_NODE_RNIC)
 
 
 def _serves(device: Path, port: Path, interface: Path) -> bool:
@@ -33,7 +38,7 @@ def _interfaces(device: Path, port: Path) -> frozenset[str]:
     names = {read(path) for path in (device / "parent", *port.glob("gid_attrs/ndevs/*"))} - {""}
     names |= {path.name for path in _NET.glob("*") if _serves(device, port, path)}
     # RoCE has a GID for each VLAN, and iWARP has none.
-    if read(device / "node_type").startswith(_NODE_RNIC):
+    if _is_iwarp(device):
         names |= {upper.resolve().name for name in names for upper in (_NET / name).glob("upper_*")}
     return frozenset(names)
 
@@ -41,7 +46,7 @@ def _interfaces(device: Path, port: Path) -> frozenset[str]:
 def ports() -> list[Port]:
     return [Port(f"{device.name}/{port.name}", read(port / "state").partition(": ")[2],
                  _interfaces(device, port),
-                 read(port / "link_layer") == "Ethernet"
-                 and not read(device / "node_type").startswith(_NODE_RNIC))
+                 read(port / "link_layer") == "Ethernet" and not _is_iwarp(device),
+                 _is_iwarp(device))
             for device in sorted(Path("/sys/class/infiniband").glob("*"))
             for port in sorted(device.glob("ports/*"))]

@@ -87,6 +87,19 @@ def test_round_trip_on_a_server(scratch):
     check_finds(host, "", ("warning round trip", "51 ms, to 192.0.2.9"))
 
 
+def test_server_without_a_round_trip_time_says_so(scratch):
+    host = SampleHost(scratch)
+    for probes, words in ((1, "no client has been quiet"), (0, "cannot be probed")):
+        host.connections(SERVED | dict(round_trip_us=0, probes=probes))
+        check_finds(host, "", ("skipped round trip", words))
+
+
+def test_device_without_error_counters_says_so(scratch):
+    host = SampleHost(scratch)
+    host.remove(f"{PORT}/hw_counters")
+    check_finds(host, "", ("skipped counters", "rxe0/1 has no error counters"))
+
+
 def test_recent_failures(scratch):
     host = SampleHost(scratch)
     events = [failure(1, 700, peer="192.0.2.7:1"), failure(2, 200), failure(3, 130),
@@ -112,6 +125,7 @@ def test_many_recent_failures(scratch):
 
 def test_counters_that_rise(scratch):
     host = SampleHost(scratch)
+    host.waits_for_counters = True
     errors = ("counters/symbol_error", "hw_counters/RetransSegs", "hw_counters/completer_retry_err")
     others = ("hw_counters/ack_deferred", "hw_counters/req_cqe_flush_error",
               "counters/port_xmit_data")

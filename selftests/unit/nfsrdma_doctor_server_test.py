@@ -109,6 +109,24 @@ def test_calls_that_fail_or_are_slow(scratch):
     check_finds(host, "")
 
 
+def test_slow_nfsd(scratch):
+    host = SampleHost(scratch)
+    for small, large, words in (([5.5], 0.1, "nfsd is slow"), ([0.6] * 3, 0.7, "nfsd is slow"),
+                                ([0.001, 0.001, 5.5], 0.1, "nfsd is slow"),
+                                ([0.001], 5.5, "in 5500 ms")):
+        describe(host, trial=dict(small=small, fabric=[0.0001] * len(small), large=[large]))
+        check_finds(host, "", ("warning rpc", words))
+
+
+def test_delay_on_iwarp(scratch):
+    host = SampleHost(scratch)
+    host.write({"/sys/class/infiniband/rxe0/node_type": "4: RNIC\n"})
+    check_finds(host, "")
+    check_equal("the fabric takes" in host.nfsrdma("doctor"), False)
+    describe(host, trial=dict(small=[0.1] * 9, fabric=[0.00001] * 9, large=[0.3]))
+    check_finds(host, "", ("warning rpc", "is 100 ms"))
+
+
 def test_export(scratch):
     host = SampleHost(scratch)
     missing, unknown = ("fault", "/srv: no such export"), ("unchecked", "/srv: no mountd")

@@ -35,11 +35,12 @@ def test_healthy(scratch):
         f"ok      rpc: a Call of 32.0 KiB in a Read chunk passes to {SERVER} in 0.50 ms.",
         "ok      round trip: the longest round-trip time of a client's last probe is 0.30 ms, to "
         "192.0.2.9.",
+        "ok      counters: no error counter of rxe0/1 rose in 0 s.",
         "No fault found."])
 
 
 def test_fault_comes_with_advice(scratch):
-    *_, fault, advice, _, summary = SampleHost(scratch).nfsrdma("doctor nowhere", 1).splitlines()
+    *_, fault, advice, _, _, summary = SampleHost(scratch).nfsrdma("doctor nowhere", 1).splitlines()
     check_equal([fault, advice, summary], [
         "FAULT   route: the name 'nowhere' has no address.",
         "        Check its spelling, DNS and /etc/hosts.", "Faults found: 1."])

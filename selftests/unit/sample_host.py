@@ -125,6 +125,8 @@ class SampleHost:
         # For each "address:port", the port of a mock server at that address.
         self.mocks: dict[str, int] = {}
         self.is_root = True
+        # Whether the doctor sleeps to give error counters the time to rise.
+        self.waits_for_counters = False
         # The errno of a write to the table of paths, or to the file that closes connections.
         self.table_error = 0
         # By address. The resolver never answers for None.
@@ -146,6 +148,7 @@ class SampleHost:
             "/proc/sys/kernel/osrelease": "6.12.0\n",
             "/proc/meminfo": "MemTotal:        4000000 kB\n",
             f"{PORT}/state": "4: ACTIVE\n", f"{PORT}/link_layer": "Ethernet\n",
+            f"{PORT}/hw_counters/send_err": "0\n",
             f"{PORT}/gid_attrs/ndevs/0": "eth0\n", "/sys/class/net/eth0/mtu": "9000\n"})
         self.path(f"{NFSD}/clients").mkdir()
         self.neighbours(4, 2)
@@ -275,7 +278,8 @@ class SampleHost:
         (self._root / "network.json").write_text(json.dumps(
             {"names": self.names, "listeners": self.listeners, "largest_echo": self.largest_echo,
              "largest_echo_from": self.largest_echo_from, "mocks": self.mocks,
-             "is_root": self.is_root, "table_error": self.table_error}))
+             "is_root": self.is_root, "table_error": self.table_error,
+             "waits_for_counters": self.waits_for_counters}))
         (self._root / "reverse.json").write_text(json.dumps(self.reverse_names))
         result = subprocess.run(
             [sys.executable, "-B", sandbox.__file__, self._root, cache.TOP / "scripts/nfsrdma",

@@ -107,6 +107,8 @@ def replace_network(network: dict[str, Any]) -> None:
         return int(network["listeners"].get(f"{server}:{port}", errno.ECONNREFUSED))
 
     patch("socket.getaddrinfo", getaddrinfo).start()
+    if not network["waits_for_counters"]:
+        patch("nfsrdmalib.doctor.counters.LEAST_SECONDS", 0).start()
     patch("nfsrdmalib.doctor.probes.rdma_connect", rdma_connect).start()
     patch("nfsrdmalib.doctor.probes.echo_passes_whole",
           lambda server, size, source: size <= network["largest_echo_from"].get(

@@ -12,8 +12,8 @@ from ..mounts import RDMA_PORT, Mount, nfs_mounts
 from ..output import Exit, print_json, printable
 from ..paths import address, table
 from ..system import Unavailable
-from . import (budget, counters, devices, kernel, limits, listener, module, multipath, nfs, path,
-               recent, service, stalls, subnets, target, vendor)
+from . import (budget, counters, delay, devices, kernel, limits, listener, module, multipath, nfs,
+               path, recent, service, stalls, subnets, target, vendor)
 from .finding import Finding, skipped
 
 Report = Iterator[tuple[str, Finding]]
@@ -79,7 +79,7 @@ def _examine(scope: target.Scope, mounts: list[Mount]) -> Report:
     for pair in dict.fromkeys(table.pair_of(line) for line in table.lines()
                               if scope.includes(line["server"])):
         yield from _attempt("path mtu", partial(multipath.check_pair, pair))
-    yield from _attempt("round trip", service.check_round_trips)
+    yield from _attempt("round trip", delay.check_round_trips)
     yield from _attempt("counters", errors.check)
     yield from _attempt("calls", partial(calls.check, mounts, sound_servers))
     yield from _attempt("recent", partial(recent.check, scope))

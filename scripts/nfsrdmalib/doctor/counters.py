@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ..system import read_number
 from .devices import ports
-from .finding import Finding, ok, warning
+from .finding import Finding, ok, skipped, warning
 
 LEAST_SECONDS = 2
 # Each driver has names of its own, made of these words.
@@ -34,17 +34,19 @@ def _read(port: str) -> dict[str, int]:
 class Watch:
     def __init__(self) -> None:
         self._start = time.monotonic()
-        self._before = {port.name: counters for port in ports()
-                        if port.state == "ACTIVE" and (counters := _read(port.name))}
+        self._before = {port.name: _read(port.name) for port in ports() if port.state == "ACTIVE"}
 
     def check(self) -> Iterator[Finding]:
-        if self._before and (left := self._start + LEAST_SECONDS - time.monotonic()) > 0:
+        left = self._start + LEAST_SECONDS - time.monotonic()
+        if left > 0 and any(self._before.values()):
             time.sleep(left)
         period = f"{time.monotonic() - self._start:.0f} s"
         for port, before in self._before.items():
             rises = [f"{name} by {value - before[name]}" for name, value in _read(port).items()
                      if value > before.get(name, value)]
-            if rises:
+            if not before:
+                yield skipped(f"{port} has no error counters, so packet loss is not checked")
+            elif rises:
                 yield warning(f"error counters of {port} rose in {period}: {', '.join(rises)}",
                               "Retries, timeouts, duplicates and sequence errors mean that packets "
                               "are lost or late: check the cables, the MTUs and the switches' flow "

@@ -1,25 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Whether a peer that can be connected to also answers, how fast, and for which export."""
+"""Whether a peer that can be connected to also answers, and for which export."""
 
-import statistics
 from collections.abc import Iterator
 
-from .. import record
-from ..module import loaded_module
 from ..output import size
-from ..paths import address
-from . import probes
-from .finding import Finding, fault, ok, skipped, warning
+from . import delay, path, probes
+from .finding import Finding, fault, ok, skipped
 from .target import Target
-
-# Far beyond any RDMA network within one site.
-SLOW_SECONDS = 0.02
-SLOW_ADVICE = ("Every RPC waits that long. Compare 'ping': if that is as slow, look at the route "
-               "and the switches' queues, and otherwise at the load on both hosts.")
-
-
-def _milliseconds(seconds: float) -> str:
-    return f"{seconds * 1000:.{2 if seconds < 0.01 else 0}f} ms"
 
 
 def _failure(server: str, trial: probes.Trial) -> Finding:
@@ -41,20 +28,11 @@ def check_calls(target: Target) -> Iterator[Finding]:
     server = target.address
     trial = probes.null_calls(server, target.port)
     if trial.small:
-        # The least, since a busy host delays only some.
-        fabric = min(trial.fabric)
-        times = (f"the round-trip time of a NULL Call to {server} is "
-                 f"{_milliseconds(statistics.median(trial.small))} (the longest of "
-                 f"{len(trial.small)}: {_milliseconds(max(trial.small))}), of which the fabric "
-                 f"takes at least {_milliseconds(fabric)}")
-        # A trial that failed may have just the first Call, which is slow anywhere.
-        is_slow = fabric >= SLOW_SECONDS and not trial.problem
-        yield warning(times, SLOW_ADVICE) if is_slow else ok(times)
+        yield delay.of_small_calls(server, trial, path.port_to(server)[1].is_iwarp)
     if trial.problem:
         yield _failure(server, trial)
     elif trial.large:
-        yield ok(f"a Call of {size(probes.LARGE_BYTES)} in a Read chunk passes to {server} in "
-                 f"{_milliseconds(statistics.median(trial.large))}")
+        yield delay.of_large_calls(server, trial)
     else:
         yield skipped(f"{server} takes no NULL Call in a Read chunk, so large ones are not tried")
 
@@ -76,15 +54,3 @@ def check_export(target: Target) -> Iterator[Finding]:
                     "Compare the path and this host's address with 'exportfs -v' on the server.")
     else:
         yield skipped(f"{name} could not be checked: {said}")
-
-
-def check_round_trips() -> Iterator[Finding]:
-    """A server cannot send Calls, but it has probed the clients that were quiet."""
-    lines = record.connections() if loaded_module().keeps_record else []
-    probed = [line for line in lines if line["role"] == "server" and line.get("round_trip_us")]
-    if probed:
-        slowest = max(probed, key=lambda line: int(line["round_trip_us"]))
-        seconds = slowest["round_trip_us"] / 1e6
-        message = ("the longest round-trip time of a client's last probe is "
-                   f"{_milliseconds(seconds)}, to {address.bare(slowest['peer'])}")
-        yield warning(message, SLOW_ADVICE) if seconds >= SLOW_SECONDS else ok(message)
