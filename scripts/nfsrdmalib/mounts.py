@@ -23,6 +23,11 @@ class Mount(NamedTuple):
         return self.options.get("proto", "").startswith("rdma")
 
     @property
+    def rdma_option(self) -> str:
+        """The option rdma means IPv4."""
+        return "proto=rdma6" if ":" in self.server[0] else "rdma"
+
+    @property
     def version(self) -> int:
         return 4 if self.options.get("vers", "").startswith("4") else 3
 

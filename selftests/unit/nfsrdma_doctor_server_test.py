@@ -65,6 +65,12 @@ def test_only_ipv6(scratch):
     check_contains(host.nfsrdma("doctor six"), "proto=rdma6")
     host.mounts(("/mnt", f"vers=3,proto=rdma6,port=20049,addr={SIX}"))
     check_finds(host, "six")
+    check_contains(host.nfsrdma("doctor six"), "ok      address: ", "proto=rdma6")
+    host.mounts(("/mnt", f"vers=3,proto=tcp6,addr={SIX}"))
+    check_finds(host, "/mnt", ("warning mount", "does not use RDMA"))
+    check_contains(host.nfsrdma("doctor /mnt"), "proto=rdma6")
+    host.write({"/run/mount/utab": "TARGET=/mnt ATTRS=proto=rdma6\n"})
+    check_contains(host.nfsrdma("doctor", 1), "proto=rdma6")
 
 
 def test_link_local(scratch):

@@ -59,7 +59,7 @@ def check_mounts(mounts: list[Mount]) -> Iterator[Finding]:
             yield fault(f"{mount.point} asked for RDMA, but shares a TCP connection"
                         + (f" with {', '.join(first)}" if first else ""),
                         "All NFSv4 mounts of one server use the connection of the first. Unmount "
-                        "them all, and mount them again with the option rdma.")
+                        f"them all, and mount them again with the option {mount.rdma_option}.")
 
 
 def _down_by_record() -> dict[str, Finding]:

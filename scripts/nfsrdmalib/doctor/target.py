@@ -11,7 +11,7 @@ from typing import NamedTuple, Optional
 from ..arguments import bounded
 from ..mounts import RDMA_PORT, Mount
 from ..paths import address
-from .finding import Finding, fault, skipped, warning
+from .finding import Finding, fault, ok, skipped, warning
 
 parse_port = bounded(int, 1, 65535)
 
@@ -98,7 +98,8 @@ class Scope:
         self.targets = [self._of_mount(mount)]
         if not mount.over_rdma:
             yield "mount", warning(f"{mount.point} does not use RDMA",
-                                   "The checks of its server show whether it could.")
+                                   "The checks of its server show whether it could, with the "
+                                   f"option {mount.rdma_option}.")
 
     def _take_host(self, request: Request) -> Iterator[tuple[str, Finding]]:
         found = _addresses(request.host)
@@ -115,7 +116,11 @@ class Scope:
             else:
                 port = request.port or self._port or mounted.get(address.bare(one)) or RDMA_PORT
                 self.targets.append(Target(one, port, request.export))
-        if (found and all(map(address.is_ipv6, found))
-                and not any(address.bare(one) in mounted for one in found)):
-            yield "address", warning(f"{request.host} has no IPv4 address, which the option rdma "
-                                     "needs", "Mount it with proto=rdma6.")
+        if found and all(map(address.is_ipv6, found)):
+            lack = f"{request.host} has no IPv4 address"
+            if any(address.bare(one) in mounted for one in found):
+                yield "address", ok(f"{lack}, and is mounted with proto=rdma6",
+                                    "Each further mount needs that too, and not the option rdma.")
+            else:
+                yield "address", warning(f"{lack}, which the option rdma needs",
+                                         "Mount it with proto=rdma6.")
