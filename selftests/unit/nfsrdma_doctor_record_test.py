@@ -5,6 +5,7 @@ import time
 from typing import Any
 
 from .expect import check_contains, check_equal, check_finds
+from .nfsrdma_doctor_server_test import describe
 from .sample_host import CLIENT, PORT, RECORD, SERVED, SERVER, SampleHost, crowd, lines
 
 NFSD = "the fabric is fine, but nfsd does not answer"
@@ -46,6 +47,54 @@ def test_mtu_mismatch_is_not_blamed_on_nfsd(scratch):
     host.largest_echo = 1480
     host.connections(WAITING | dict(state_ms=3000, last_error="peer_disconnected"))
     check_finds(host, "", ("fault mtu", "do not pass"), ("fault calls", "that keep ending"))
+
+
+def test_frozen_export_where_pings_tell_nothing(scratch):
+    host = SampleHost(scratch)
+    host.largest_echo = 0
+    host.connections(WAITING | dict(state_ms=3000, last_error="peer_disconnected"))
+    check_finds(host, "", ("skipped mtu", "ping"), ("fault calls", NFSD))
+    host.write({f"{PORT}/link_layer": "InfiniBand"})
+    check_finds(host, "", ("fault calls", NFSD))
+    describe(host, trial=dict(problem="late", was_acknowledged=True))
+    check_finds(host, "", ("fault rpc", "nfsd does not answer"), ("fault calls", NFSD))
+    describe(host, trial=dict(small=[0.001], fabric=[0.001]))
+    check_finds(host, "", ("skipped rpc", "not tried"), ("fault calls", "that keep ending"))
+
+
+def test_failed_check_of_the_fabric_forbids_calling_it_fine(scratch):
+    host = SampleHost(scratch)
+    host.largest_echo = 1480
+    for fields in (dict(state_ms=3000, last_error="reply_timeout"),
+                   dict(state_ms=9000, last_error="retries_exhausted")):
+        host.connections(WAITING | fields)
+        check_finds(host, "", ("fault mtu", "do not pass"), ("fault calls", "check 'mtu' has"))
+    host.largest_echo = 8980
+    for trial in (dict(problem="lost"), dict(small=[0.1], fabric=[0.1], problem="late",
+                                             failed_large=True, was_acknowledged=True)):
+        describe(host, trial=trial)
+        check_finds(host, "", ("fault rpc", "not"), ("fault calls", "check 'rpc' has"))
+
+
+def test_one_call_in_nfsd_does_not_clear_the_fabric(scratch):
+    busy = HELD | dict(credits_used=3, rpcs_with_nfsd=1, oldest_call_ms=1900, state_ms=2000)
+    for number, (cause, fields, words) in enumerate((
+            ("retries_exhausted", {}, "last failed 2.0 s ago: retries_exhausted"),
+            ("retries_exhausted", dict(credits_used=1), "last failed 2.0 s ago"),
+            ("peer_disconnected", {}, "for nfsd or for the fabric"),
+            ("peer_disconnected", dict(credits_used=1, oldest_call_ms=2), "or for the fabric"),
+            ("peer_disconnected", dict(credits_used=1), NFSD),
+            ("none", dict(budget_awaited=4096), "for nfsd or for memory"))):
+        host = with_peer(scratch / str(number), unanswered_ms=60_000, last_error=cause,
+                         last_error_ms=2000)
+        host.connections(busy | fields)
+        check_finds(host, "", ("fault calls", words))
+
+
+def test_busy_threads_show_on_any_connection_of_the_client(scratch):
+    host = with_peer(scratch)
+    host.connections(HELD, HELD | dict(id=9, oldest_call_ms=4000, rpcs_waiting=5))
+    check_finds(host, "", ("fault calls", "and all 8 threads are busy"))
 
 
 def test_server_tells_nfsd_from_the_transport(scratch):

@@ -10,10 +10,10 @@ from functools import partial
 from ..arguments import Misuse
 from ..mounts import RDMA_PORT, Mount, nfs_mounts
 from ..output import Exit, print_json, printable
-from ..paths import address, table
+from ..paths import table
 from ..system import Unavailable
-from . import (budget, counters, delay, devices, kernel, limits, listener, module, multipath, nfs,
-               path, recent, service, stalls, subnets, target, vendor)
+from . import (budget, counters, delay, devices, fabric, kernel, limits, listener, module,
+               multipath, nfs, path, recent, service, stalls, subnets, target, vendor)
 from .finding import Finding, skipped
 
 Report = Iterator[tuple[str, Finding]]
@@ -21,16 +21,20 @@ _TOTALS = {"fault": "Faults found", "warning": "Warnings", "skipped": "Checks th
 
 
 def _attempt(name: str, check: Callable[[], Iterable[Finding]]
-             ) -> Generator[tuple[str, Finding], None, bool]:
-    """Returns whether the check ran, and passed."""
+             ) -> Generator[tuple[str, Finding], None, set[str]]:
+    """Returns the levels of the findings."""
     levels = set()
     try:
         for finding in check():
             levels.add(finding.level)
             yield name, finding
     except Unavailable as reason:
+        levels.add("skipped")
         yield name, skipped(str(reason))
-        return False
+    return levels
+
+
+def _passed(levels: set[str]) -> bool:
     return bool(levels) and levels <= {"ok", "warning"}
 
 
@@ -56,10 +60,31 @@ def _examine_host(mounts: list[Mount]) -> Report:
     yield from _attempt("subnet", subnets.check)
 
 
-def _examine_service(server: target.Target, mounts: list[Mount]) -> Report:
+def _examine_way(server: str, evidence: fabric.Evidence) -> Report:
+    if "fault" in (yield from _attempt("route", partial(path.check_route, server))):
+        evidence.note_failure(server, "route")
+    levels = yield from _attempt("mtu", partial(path.check_mtu, server))
+    if "fault" in levels:
+        evidence.note_failure(server, "mtu")
+    elif _passed(levels):
+        evidence.note_pass(server)
+
+
+def _examine_paths(scope: target.Scope, evidence: fabric.Evidence) -> Report:
+    lines = [line for line in table.lines() if scope.includes(line["server"])]
+    for pair in dict.fromkeys(map(table.pair_of, lines)):
+        if "fault" in (yield from _attempt("path mtu", partial(multipath.check_pair, pair))):
+            for line in lines:
+                if table.pair_of(line) == pair:
+                    evidence.note_failure(line["server"], "path mtu")
+
+
+def _examine_service(server: target.Target, mounts: list[Mount],
+                     evidence: fabric.Evidence) -> Report:
     """Each check needs the one before it."""
-    accepts = yield from _attempt("listener", partial(listener.check, server, mounts))
-    answers = accepts and (yield from _attempt("rpc", partial(service.check_calls, server)))
+    accepts = _passed((yield from _attempt("listener", partial(listener.check, server, mounts))))
+    answers = accepts and _passed(
+        (yield from _attempt("rpc", partial(service.check_calls, server, evidence))))
     if server.export and answers:
         yield from _attempt("export", partial(service.check_export, server))
     elif server.export:
@@ -70,18 +95,14 @@ def _examine(scope: target.Scope, mounts: list[Mount]) -> Report:
     errors, calls = counters.Watch(), stalls.Watch()
     yield from _examine_host(mounts)
     yield from scope.findings
-    sound_servers = set()
+    evidence = fabric.Evidence()
     for server in scope.targets:
-        yield from _attempt("route", partial(path.check_route, server.address))
-        if (yield from _attempt("mtu", partial(path.check_mtu, server.address))):
-            sound_servers.add(address.bare(server.address))
-        yield from _examine_service(server, mounts)
-    for pair in dict.fromkeys(table.pair_of(line) for line in table.lines()
-                              if scope.includes(line["server"])):
-        yield from _attempt("path mtu", partial(multipath.check_pair, pair))
+        yield from _examine_way(server.address, evidence)
+        yield from _examine_service(server, mounts, evidence)
+    yield from _examine_paths(scope, evidence)
     yield from _attempt("round trip", delay.check_round_trips)
     yield from _attempt("counters", errors.check)
-    yield from _attempt("calls", partial(calls.check, mounts, sound_servers))
+    yield from _attempt("calls", partial(calls.check, mounts, evidence))
     yield from _attempt("recent", partial(recent.check, scope))
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from ..output import size
 from . import delay, path, probes
+from .fabric import Evidence
 from .finding import Finding, fault, ok, skipped
 from .target import Target
 
@@ -24,9 +25,13 @@ def _failure(server: str, trial: probes.Trial) -> Finding:
                  "otherwise than its connect requests. See 'nfsrdma events' on the server.")
 
 
-def check_calls(target: Target) -> Iterator[Finding]:
+def check_calls(target: Target, evidence: Evidence) -> Iterator[Finding]:
     server = target.address
     trial = probes.null_calls(server, target.port)
+    if trial.problem and (trial.failed_large or not trial.was_acknowledged):
+        evidence.note_failure(server, "rpc")
+    elif trial.problem or trial.large:
+        evidence.note_pass(server)
     if trial.small:
         yield delay.of_small_calls(server, trial, path.port_to(server)[1].is_iwarp)
     if trial.problem:

@@ -1,38 +1,26 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""Calls that have waited too long on a connection that is up, and what they wait for."""
+"""Finds the Calls that have waited too long on a connection that is up."""
 
 import contextlib
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from .. import record
+from .. import peers, record
 from ..module import loaded_module
 from ..mounts import Mount
-from ..output import duration
 from ..paths import address
 from ..record import Fields
 from ..system import Unavailable
-from . import nfsd
-from .finding import Finding, fault
+from . import blame, nfsd
+from .blame import STALL_MS, Stall
+from .fabric import Evidence
+from .finding import Finding
 
-STALL_MS = 20_000
-# A device gives up on a packet after 4 s, and a client that waits probes every 2 s.
-FABRIC_MS = 8_000
 # A new connection may not have its Calls yet.
 RESEND_MS = 1_000
-ON_THE_SERVER = "Run 'nfsrdma doctor' on the server."
-STUCK_ADVICE = ("Look for an export that is frozen, slow or without its storage, and see that "
-                "rpc.mountd answers. 'ps -o state,wchan:30 -C nfsd' shows where the threads wait. "
-                "More credits would not help.")
-
-
-class Stall(NamedTuple):
-    age_ms: int
-    line: Fields
 
 
 def _host(line: Fields) -> tuple[str, str]:
-    return line["role"], address.bare(record.named_peer(line))
+    return line["role"], peers.host_of(line)
 
 
 def _served_peers(lines: list[Fields]) -> dict[str, Fields]:
@@ -45,70 +33,21 @@ def _served_peers(lines: list[Fields]) -> dict[str, Fields]:
 
 
 def _stalls(lines: list[Fields]) -> dict[tuple[str, str], Stall]:
-    """The longest of each host."""
-    peers = _served_peers(lines)
-    found: dict[tuple[str, str], Stall] = {}
+    """One for each host that has any."""
+    served = _served_peers(lines)
+    hosts: dict[tuple[str, str], list[Fields]] = {}
     for line in lines:
-        if line["state"] != "established":
-            continue
-        role, host = key = _host(line)
-        age, is_dropping = line["oldest_call_ms"], False
-        if role == "server" and line["credits_used"] and (peer := peers.get(host)):
-            age = max(age, peer["unanswered_ms"])
-            # Free threads drop the copies of a stuck Call, which shows a stall at any age.
-            is_dropping = (peer["last_error"] == "call_dropped" and line["rpcs_with_nfsd"]
-                           and peer["last_error_ms"] < STALL_MS)
-        if (age >= STALL_MS or is_dropping) and (key not in found or age > found[key].age_ms):
-            found[key] = Stall(age, line)
+        if line["state"] == "established":
+            hosts.setdefault(_host(line), []).append(line)
+    found = {}
+    for (role, host), own in hosts.items():
+        own.sort(key=lambda line: -line["oldest_call_ms"])
+        has_calls = role == "server" and any(line["credits_used"] for line in own)
+        peer = served.get(host, {}) if has_calls else {}
+        stall = Stall(max(own[0]["oldest_call_ms"], peer.get("unanswered_ms", 0)), own, peer)
+        if stall.age_ms >= STALL_MS or blame.is_dropped(stall):
+            found[role, host] = stall
     return found
-
-
-def _of_client(server: str, stall: Stall, large_packets_pass: bool) -> Finding:
-    age, line = stall
-    waited = f"a Call to {server} has waited {duration(age)}"
-    if not line.get("probes"):
-        return fault(f"{waited}, for nfsd or for the fabric",
-                     f"This connection has no probes, which would tell them apart. {ON_THE_SERVER}")
-    if line["quiet_ms"] >= FABRIC_MS:
-        return fault(f"{waited}, and its adapter has been silent for {duration(line['quiet_ms'])}",
-                     "Check the link, and that the server is up.")
-    # A server also closes when its large Replies are lost, which no probe shows.
-    was_lost = line["last_error"] not in ("none", "reply_timeout") and line["last_error_ms"] < age
-    if (was_lost and line["state_ms"] < FABRIC_MS
-            and not (line["last_error"] == "peer_disconnected" and large_packets_pass)):
-        cause = record.causes().get(line["last_error"], line["last_error"])
-        return fault(f"{waited}, over connections that keep ending: {cause}", ON_THE_SERVER)
-    return fault(f"the fabric is fine, but nfsd does not answer: {waited}",
-                 f"Its adapter answers probes. More credits would not help. {ON_THE_SERVER}")
-
-
-def _whose(stalls: dict[str, Stall]) -> str:
-    client, oldest = max(stalls.items(), key=lambda item: item[1].age_ms)
-    whom = client + (f" (one of {len(stalls)} such clients)" if len(stalls) > 1 else "")
-    if oldest.age_ms < STALL_MS:
-        return f"it keeps dropping a Call that {whom} sends again"
-    return f"a Call from {whom} has waited at least {duration(oldest.age_ms)}"
-
-
-def _of_server(stalls: dict[str, Stall]) -> Iterator[Finding]:
-    """One finding for all clients, of which there may be thousands."""
-    with_nfsd = {client: stall for client, stall in stalls.items()
-                 if stall.line.get("rpcs_with_nfsd")}
-    if with_nfsd:
-        are_busy = any(stall.line["rpcs_waiting"] for stall in with_nfsd.values())
-        yield fault(f"the fabric is fine, but nfsd does not answer: {_whose(with_nfsd)}"
-                    + (f", and all {nfsd.threads()} threads are busy" if are_busy else ""),
-                    STUCK_ADVICE)
-    if rest := {client: stall for client, stall in stalls.items() if client not in with_nfsd}:
-        if any("rpcs_with_nfsd" not in stall.line for stall in rest.values()):
-            yield fault(f"{_whose(rest)}, for nfsd or for the fabric", STUCK_ADVICE)
-        elif any(stall.line["budget_awaited"] for stall in rest.values()):
-            yield fault(f"{_whose(rest)}, for memory that other Calls hold",
-                        "'nfsrdma status' shows the budget. If nfsd is stuck, mend that first.")
-        else:
-            yield fault(f"{_whose(rest)}, without reaching nfsd",
-                        "Its data does not arrive, or the client takes no Replies. Check for an "
-                        "MTU mismatch and packet loss, with 'nfsrdma doctor' on the client.")
 
 
 def _lines() -> list[Fields]:
@@ -125,8 +64,7 @@ class Watch:
         with contextlib.suppress(Unavailable):
             self._before = _stalls(_lines())
 
-    def check(self, mounts: list[Mount], sound_servers: set[str]) -> Iterator[Finding]:
-        """To the sound servers and back, packets of the full size have just passed."""
+    def check(self, mounts: list[Mount], evidence: Evidence) -> Iterator[Finding]:
         module = loaded_module()
         if not module.keeps_record and (any(mount.over_rdma for mount in mounts)
                                         or nfsd.ports("rdma")):
@@ -134,10 +72,10 @@ class Watch:
         lines = _lines()
         settled = {_host(line) for line in lines
                    if line["state"] == "established" and line["state_ms"] >= RESEND_MS}
-        stalls = {key: stall for key, stall in self._before.items()
-                  if key not in settled} | _stalls(lines)
+        stalls = _stalls(lines) | {key: stall for key, stall in self._before.items()
+                                   if key not in settled}
         for (role, host), stall in stalls.items():
             if role == "client":
-                yield _of_client(host, stall, host in sound_servers)
-        yield from _of_server({host: stall for (role, host), stall in stalls.items()
-                               if role == "server"})
+                yield blame.of_client(host, stall, evidence)
+        yield from blame.of_server({host: stall for (role, host), stall in stalls.items()
+                                    if role == "server"})
