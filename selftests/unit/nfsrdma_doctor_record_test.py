@@ -6,7 +6,8 @@ from typing import Any
 
 from .expect import check_contains, check_equal, check_finds
 from .nfsrdma_doctor_server_test import describe
-from .sample_host import CLIENT, PORT, RECORD, SERVED, SERVER, SampleHost, crowd, lines
+from .sample_host import (CLIENT, CLIENT_DOWN, OVER_RDMA, PATHS_FILE, PORT, RECORD, SERVED, SERVER,
+                          SampleHost, crowd, lines)
 
 NFSD = "the fabric is fine, but nfsd does not answer"
 WAITING = CLIENT | dict(oldest_call_ms=45_000, probes=1, quiet_ms=900)
@@ -108,6 +109,23 @@ def test_server_tells_nfsd_from_the_transport(scratch):
         check_finds(host, "", ("fault calls", words))
     host.connections(*crowd(100, credits_used=1, oldest_call_ms=30_000, rpcs_with_nfsd=1), HELD)
     check_finds(host, "", ("fault calls", "192.0.2.9 (one of 101 such clients)"))
+
+
+def test_named_server_is_not_blamed_for_another(scratch):
+    host = SampleHost(scratch)
+    other = dict(peer="198.51.100.5:20049")
+    host.mounts(("/mnt", OVER_RDMA), ("/tcp", "vers=4.2,proto=tcp,port=20049,addr=198.51.100.5"))
+    host.table(dict(server="198.51.100.5", hold="none", path=1, local="any", remote="198.51.100.5",
+                    state="down", state_ms=9, last_error="path_silent"))
+    host.write({PATHS_FILE: "[server 198.51.100.5]\npaths = any 198.51.100.5\n"})
+    host.connections(CLIENT, WAITING | other | dict(id=7), HELD, CLIENT_DOWN | other | dict(
+        id=8, server=other["peer"], path=1, waits_for="same_address", moved_for="none"))
+    host.after_a_sleep()
+    for arguments in ("/mnt", SERVER):
+        check_equal([one for one in host.nfsrdma_json(f"doctor {arguments}")["findings"]
+                     if one["level"] == "fault"], [])
+    host.connections(HELD | dict(local=f"{SERVER}:20049"))
+    check_contains(host.nfsrdma(f"doctor {SERVER}", 1), NFSD)
 
 
 def test_age_outlives_the_connection(scratch):

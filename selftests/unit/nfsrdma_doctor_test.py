@@ -40,7 +40,7 @@ def test_healthy(scratch):
 
 
 def test_fault_comes_with_advice(scratch):
-    *_, fault, advice, _, _, summary = SampleHost(scratch).nfsrdma("doctor nowhere", 1).splitlines()
+    *_, fault, advice, _, summary = SampleHost(scratch).nfsrdma("doctor nowhere", 1).splitlines()
     check_equal([fault, advice, summary], [
         "FAULT   route: the name 'nowhere' has no address.",
         "        Check its spelling, DNS and /etc/hosts.", "Faults found: 1."])

@@ -45,18 +45,19 @@ def _examine_module() -> Report:
     yield from _attempt("gpudirect", vendor.check_gpudirect)
 
 
-def _examine_host(mounts: list[Mount]) -> Report:
+def _examine_host(scope: target.Scope, mounts: list[Mount]) -> Report:
     yield from _examine_module()
     yield from _attempt("device", devices.check_ports)
     yield from _attempt("management queue", devices.check_management_queues)
     yield from _attempt("nfsd", nfs.check_nfsd)
     yield from _attempt("budget", budget.check)
     yield from _attempt("limits", limits.check)
-    yield from _attempt("mount", partial(nfs.check_mounts, mounts))
-    yield from _attempt("reconnect", nfs.check_reconnects)
+    yield from _attempt("mount", partial(
+        nfs.check_mounts, [mount for mount in mounts if scope.includes(mount.server[0])]))
+    yield from _attempt("reconnect", partial(nfs.check_reconnects, scope))
     yield from _attempt("paths file", multipath.check_file)
-    yield from _attempt("path", multipath.check_states)
-    yield from _attempt("move", multipath.check_waits)
+    yield from _attempt("path", partial(multipath.check_states, scope))
+    yield from _attempt("move", partial(multipath.check_waits, scope))
     yield from _attempt("subnet", subnets.check)
 
 
@@ -92,15 +93,15 @@ def _examine_service(server: target.Target, mounts: list[Mount],
 
 
 def _examine(scope: target.Scope, mounts: list[Mount]) -> Report:
-    errors, calls = counters.Watch(), stalls.Watch()
-    yield from _examine_host(mounts)
+    errors, calls = counters.Watch(), stalls.Watch(scope)
+    yield from _examine_host(scope, mounts)
     yield from scope.findings
     evidence = fabric.Evidence()
     for server in scope.targets:
         yield from _examine_way(server.address, evidence)
         yield from _examine_service(server, mounts, evidence)
     yield from _examine_paths(scope, evidence)
-    yield from _attempt("round trip", delay.check_round_trips)
+    yield from _attempt("round trip", partial(delay.check_round_trips, scope))
     yield from _attempt("counters", errors.check)
     yield from _attempt("calls", partial(calls.check, mounts, evidence))
     yield from _attempt("recent", partial(recent.check, scope))

@@ -9,6 +9,7 @@ from ..module import loaded_module
 from ..output import size
 from . import probes
 from .finding import Finding, ok, skipped, warning
+from .target import Scope
 
 # Far beyond any RDMA network within one site.
 FABRIC_SECONDS = 0.02
@@ -56,10 +57,10 @@ def of_large_calls(server: str, trial: probes.Trial) -> Finding:
     return ok(message)
 
 
-def check_round_trips() -> Iterator[Finding]:
+def check_round_trips(scope: Scope) -> Iterator[Finding]:
     """A server cannot send Calls, but it has probed the clients that were quiet."""
     lines = [line for line in (record.connections() if loaded_module().keeps_record else [])
-             if line["role"] == "server" and line["state"] == "established"]
+             if line["role"] == "server" and line["state"] == "established" and scope.covers(line)]
     if probed := [line for line in lines if line.get("round_trip_us")]:
         slowest = max(probed, key=lambda line: int(line["round_trip_us"]))
         seconds = slowest["round_trip_us"] / 1e6

@@ -12,6 +12,7 @@ from ..system import Unavailable, ask_iproute2
 from . import path
 from .devices import ports
 from .finding import Finding, fault, ok, warning
+from .target import Scope
 
 APPLY = "Run 'nfsrdma paths apply'."
 WAIT_ADVICE = ("It goes on when a path with its old local address is back. NFSv4.1 and later move "
@@ -46,8 +47,10 @@ def check_file() -> Iterator[Finding]:
         yield ok(f"{DEFAULT_FILE} is in force")
 
 
-def check_states() -> Iterator[Finding]:
+def check_states(scope: Scope) -> Iterator[Finding]:
     for line in show.explained_paths():
+        if not scope.includes(line["server"]):
+            continue
         name = f"path {line['path']} of {line['server']} ({table.pair_of(line)})"
         if line["state"] == "down":
             yield fault(f"{name} has been down for {duration(line['state_ms'])}: "
@@ -57,9 +60,9 @@ def check_states() -> Iterator[Finding]:
             yield ok(f"{name} is {line['state']}")
 
 
-def check_waits() -> Iterator[Finding]:
+def check_waits(scope: Scope) -> Iterator[Finding]:
     for line in record.connections() if table.FILE.exists() else []:
-        if show.waits(line):
+        if show.waits(line) and scope.covers(line):
             text = (f"transport {line['id']} to {line['server']} waits: "
                     f"{show.explanations(line, {})['waits_for_text']}")
             yield (warning(text, "It goes on by itself.") if line["waits_for"] == "hold"

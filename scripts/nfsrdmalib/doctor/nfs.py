@@ -15,6 +15,7 @@ from ..system import TIMEOUT_SECONDS, Unavailable, read
 from . import nfsd, nfsd_files
 from .finding import ENABLE_RDMA, Finding, fault, ok, skipped
 from .nfsd_files import NFSD
+from .target import Scope
 
 RPC_CLIENTS = Path("/sys/kernel/debug/sunrpc/rpc_clnt")
 XPRT_CONNECTED = 1 << 1
@@ -62,16 +63,17 @@ def check_mounts(mounts: list[Mount]) -> Iterator[Finding]:
                         f"them all, and mount them again with the option {mount.rdma_option}.")
 
 
-def _down_by_record() -> dict[str, Finding]:
+def _down_by_record(scope: Scope) -> dict[str, Finding]:
     causes = record.causes()
     return {line["id"]: fault(f"RPCs wait for a connection to {line['peer']}, which has been "
                               f"down for {duration(line['outage_ms'])}: "
                               f"{causes.get(line['last_error'])}",
                               "The client keeps trying. 'nfsrdma events' has the history.")
-            for line in record.connections() if line["role"] == "client" and record.is_down(line)}
+            for line in record.connections()
+            if line["role"] == "client" and record.is_down(line) and scope.covers(line)}
 
 
-def _down_by_sunrpc() -> dict[str, Finding]:
+def _down_by_sunrpc(scope: Scope) -> dict[str, Finding]:
     """For the in-tree module. Only debugfs shows the tasks of a transport that is down."""
     if not os.access(RPC_CLIENTS, os.R_OK):
         raise Unavailable(f"{RPC_CLIENTS} cannot be read; run this as root, with debugfs mounted")
@@ -79,16 +81,16 @@ def _down_by_sunrpc() -> dict[str, Finding]:
     for transport in RPC_CLIENTS.glob("*/xprt*"):
         info = dict(re.findall(r"^(\w+): +(.*)", read(transport / "info"), re.MULTILINE))
         if (info.get("netid", "").startswith("rdma") and read(transport.parent / "tasks")
-                and not int(info["state"], 16) & XPRT_CONNECTED):
+                and not int(info["state"], 16) & XPRT_CONNECTED and scope.includes(info["addr"])):
             found[transport.resolve().name] = fault(
                 f"RPCs wait for a connection to {info['addr']}",
                 "The checks of the route and the listener may say why.")
     return found
 
 
-def check_reconnects() -> Iterator[Finding]:
+def check_reconnects(scope: Scope) -> Iterator[Finding]:
     module = loaded_module()
     look = _down_by_record if module.keeps_record else _down_by_sunrpc
-    if module.kind != "none" and (before := look()):
+    if module.kind != "none" and (before := look(scope)):
         time.sleep(PATIENCE_SECONDS)
-        yield from (finding for name, finding in look().items() if name in before)
+        yield from (finding for name, finding in look(scope).items() if name in before)

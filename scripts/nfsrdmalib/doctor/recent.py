@@ -36,7 +36,7 @@ def check(scope: Scope) -> Iterator[Finding]:
         if event["event"] == "connected":
             last_connect[_other_end(event)] = event["seq"]
         elif (event["event"] in _KINDS and not event["expected"] and event["cause"] not in _HARMLESS
-              and now - float(event["time"]) < RECENT_SECONDS and scope.includes(event["peer"])):
+              and now - float(event["time"]) < RECENT_SECONDS and scope.covers(event)):
             groups.setdefault((event["event"], _other_end(event), event["cause"]), []).append(event)
 
     causes = record.causes()

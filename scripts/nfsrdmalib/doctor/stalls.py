@@ -14,6 +14,7 @@ from . import blame, nfsd
 from .blame import STALL_MS, Stall
 from .fabric import Evidence
 from .finding import Finding
+from .target import Scope
 
 # A new connection may not have its Calls yet.
 RESEND_MS = 1_000
@@ -50,26 +51,27 @@ def _stalls(lines: list[Fields]) -> dict[tuple[str, str], Stall]:
     return found
 
 
-def _lines() -> list[Fields]:
+def _lines(scope: Scope) -> list[Fields]:
     if not loaded_module().keeps_record:
         return []
-    return record.without_listeners(record.connections())
+    return list(filter(scope.covers, record.without_listeners(record.connections())))
 
 
 class Watch:
     """Looks twice, since timeouts make a stalled connection come and go."""
 
-    def __init__(self) -> None:
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
         self._before = {}
         with contextlib.suppress(Unavailable):
-            self._before = _stalls(_lines())
+            self._before = _stalls(_lines(scope))
 
     def check(self, mounts: list[Mount], evidence: Evidence) -> Iterator[Finding]:
         module = loaded_module()
         if not module.keeps_record and (any(mount.over_rdma for mount in mounts)
                                         or nfsd.ports("rdma")):
             raise Unavailable(f"the age of Calls and recent failures are not known: {module}")
-        lines = _lines()
+        lines = _lines(self._scope)
         settled = {_host(line) for line in lines
                    if line["state"] == "established" and line["state_ms"] >= RESEND_MS}
         stalls = _stalls(lines) | {key: stall for key, stall in self._before.items()

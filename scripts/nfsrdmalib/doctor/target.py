@@ -11,6 +11,7 @@ from typing import NamedTuple, Optional
 from ..arguments import bounded
 from ..mounts import RDMA_PORT, Mount
 from ..paths import address
+from ..record import Fields, named_peer
 from .finding import Finding, fault, ok, skipped, warning
 
 parse_port = bounded(int, 1, 65535)
@@ -74,6 +75,11 @@ class Scope:
     def includes(self, server: str) -> bool:
         return self.is_whole_host or any(address.bare(server) == address.bare(target.address)
                                          for target in self.targets)
+
+    def covers(self, line: Fields) -> bool:
+        """A connection or an event. The server that was named may be this host."""
+        return self.includes(named_peer(line)) or (line["role"] == "server"
+                                                   and self.includes(line.get("local", "")))
 
     def _of_mount(self, mount: Mount) -> Target:
         host, port = mount.server
