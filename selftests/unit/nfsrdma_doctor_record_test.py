@@ -173,20 +173,25 @@ def test_recent_failures(scratch):
               failure(4, 5, event="disconnected", cause="cancelled_call"),
               failure(5, 5, event="disconnected", expected=1)]
     host.events(*events)
-    check_finds(host, "", ("warning recent", f"2 failed attempts to connect with server {SERVER}:"
-                                             "2049, last 2 min ago: nothing listening"))
+    check_finds(host, "", ("warning recent", "at least 2 failed attempts to connect with server "
+                           f"{SERVER}:2049, last recorded 2 min ago: nothing listening"))
     report = host.nfsrdma("doctor")
     check_contains(report, f"'nfsrdma doctor {SERVER}:2049'")
     check_equal(report.splitlines()[-1], "Warnings: 1.")
     host.events(*events, failure(6, 1, event="connected", expected=1))
     check_contains(host.nfsrdma("doctor"), "It has connected since.")
+    client = dict(role="server", peer="192.0.2.9:700")
+    host.events(failure(1, 9, event="disconnected", **client),
+                failure(2, 1, event="connected", expected=1, **client))
+    check_finds(host, "", ("warning recent", "1 lost connection with client 192.0.2.9, last "))
+    check_contains(host.nfsrdma("doctor"), "a test by its doctor")
 
 
 def test_many_recent_failures(scratch):
     host = SampleHost(scratch)
     host.events(*(failure(seq, 9, role="server", peer=f"10.0.0.{seq}:7") for seq in range(1, 9)))
     check_finds(host, "", *(("warning recent", f"client 10.0.0.{seq},") for seq in range(8, 3, -1)),
-                ("warning recent", "3 more failures"))
+                ("warning recent", "at least 3 more failures"))
     check_finds(host, SERVER)
 
 

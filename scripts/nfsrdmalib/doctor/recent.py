@@ -47,14 +47,20 @@ def check(scope: Scope) -> Iterator[Finding]:
         if kind == "rpc_failed":
             advice = "'nfsrdma events' has the XIDs."
         elif last_connect.get(other, 0) > last["seq"]:
-            advice = "It has connected since."
+            advice = ("It has connected since." if last["role"] == "client" else
+                      "That host has connected since, for a mount or for a test by its doctor.")
         elif last["role"] == "client":
             advice = f"It has not connected since. 'nfsrdma doctor {last['peer']}' tries it now."
         else:
             advice = "It has not connected since."
         age = duration(max(0, int((now - float(last["time"])) * 1000)))
-        yield warning(f"{counted(len(events), noun)} {preposition} {other}, last {age} ago: "
+        count, when = counted(len(events), noun), "last"
+        # The module has an event for each lost connection, but not for each repeat of the others.
+        if kind != "disconnected":
+            count, when = f"at least {count}", "last recorded"
+            advice += " Repeats are not recorded, but 'nfsrdma status' counts them."
+        yield warning(f"{count} {preposition} {other}, {when} {age} ago: "
                       f"{causes.get(cause, cause)}", advice)
     if rest := sum(len(events) for _, events in latest_first[MOST_SHOWN:]):
-        yield warning(f"{counted(rest, 'more failure')} in the last {RECENT_SECONDS // 60} min",
-                      "'nfsrdma events' has them all.")
+        yield warning(f"at least {counted(rest, 'more failure')} in the last "
+                      f"{RECENT_SECONDS // 60} min", "'nfsrdma events' lists them.")
