@@ -18,10 +18,12 @@ from .system import Unavailable
 EPILOG = """exit status:
   0  all is well
   1  doctor found a fault, status a connection that RPCs are waiting for,
-     paths a path that fails or a mistake in the file, or close no connection
+     paths a path that fails or a mistake in the file, or close a host or an ID
+     without an established connection
   2  the command line is wrong
-  3  the information is not available, as with the in-tree module; a check
-     could not run; a right is missing; or the output could not be written"""
+  3  the information is not available, as with the in-tree module; a right is
+     missing; the output could not be written; or 'paths check' could not check
+     everything. A check that doctor skips does not change its status"""
 
 
 class _Parser(argparse.ArgumentParser):

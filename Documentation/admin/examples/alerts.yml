@@ -40,6 +40,10 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Calls are slow to reach nfsd; check the fabric and the memory budget"
+          description: >-
+            This leaves out the RDMA Writes of Replies, so it stays silent if the fabric is slow
+            only under READs. For that, compare the clients' nfsrdma_host_rpc_duration_seconds with
+            the server's nfsrdma_host_nfsd_duration_seconds, and run 'nfsrdma doctor' on a client.
       - alert: NfsRdmaNfsdSlow
         expr: histogram_quantile(0.99, rate(nfsrdma_host_nfsd_duration_seconds_bucket[5m])) > 1
         for: 10m
