@@ -79,6 +79,7 @@ def test_failed_check_of_the_fabric_forbids_calling_it_fine(scratch):
 
 def test_one_call_in_nfsd_does_not_clear_the_fabric(scratch):
     busy = HELD | dict(credits_used=3, rpcs_with_nfsd=1, oldest_call_ms=1900, state_ms=2000)
+    fields: Any
     for number, (cause, fields, words) in enumerate((
             ("retries_exhausted", {}, "last failed 2.0 s ago: retries_exhausted"),
             ("retries_exhausted", dict(credits_used=1), "last failed 2.0 s ago"),
@@ -117,10 +118,11 @@ def test_named_server_is_not_blamed_for_another(scratch):
     host.mounts(("/mnt", OVER_RDMA), ("/tcp", "vers=4.2,proto=tcp,port=20049,addr=198.51.100.5"))
     host.table(dict(server="198.51.100.5", hold="none", path=1, local="any", remote="198.51.100.5",
                     state="down", state_ms=9, last_error="path_silent"))
+    host.addresses(eth0="192.0.2.2/24")
+    host.answer("ip -j route get 198.51.100.5", '[{"dev": "eth0"}]')
     host.write({PATHS_FILE: "[server 198.51.100.5]\npaths = any 198.51.100.5\n"})
     host.connections(CLIENT, WAITING | other | dict(id=7), HELD, CLIENT_DOWN | other | dict(
         id=8, server=other["peer"], path=1, waits_for="same_address", moved_for="none"))
-    host.after_a_sleep()
     for arguments in ("/mnt", SERVER):
         check_equal([one for one in host.nfsrdma_json(f"doctor {arguments}")["findings"]
                      if one["level"] == "fault"], [])

@@ -42,7 +42,7 @@ def _stalls(lines: list[Fields]) -> dict[tuple[str, str], Stall]:
             hosts.setdefault(_host(line), []).append(line)
     found = {}
     for (role, host), own in hosts.items():
-        own.sort(key=lambda line: -line["oldest_call_ms"])
+        own.sort(key=lambda line: -int(line["oldest_call_ms"]))
         has_calls = role == "server" and any(line["credits_used"] for line in own)
         peer = served.get(host, {}) if has_calls else {}
         stall = Stall(max(own[0]["oldest_call_ms"], peer.get("unanswered_ms", 0)), own, peer)

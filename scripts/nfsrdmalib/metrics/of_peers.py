@@ -71,8 +71,8 @@ def _ranked(lines: list[Fields]) -> list[Fields]:
 
     By totals, which change slowly, so that each run chooses much the same peers.
     """
-    by_rpcs = sorted(lines, key=lambda peer: -peer["rpcs"])
-    by_bytes = sorted(by_rpcs, key=lambda peer: -peer["bytes_sent"] - peer["bytes_received"])
+    by_rpcs = sorted(lines, key=lambda peer: -int(peer["rpcs"]))
+    by_bytes = sorted(by_rpcs, key=lambda peer: -int(peer["bytes_sent"] + peer["bytes_received"]))
     by_failures = sorted(filter(_failures, by_rpcs),
                          key=lambda peer: (not _failed_lately(peer), -_failures(peer)))
     turns = chain.from_iterable(zip_longest(by_rpcs, by_bytes, by_failures))
