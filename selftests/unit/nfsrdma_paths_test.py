@@ -24,7 +24,7 @@ def two_ports(scratch):
     host.connections(MOVED)
     host.write({PATHS_FILE: FILE, f"{SECOND_PORT}/state": "4: ACTIVE",
                 f"{SECOND_PORT}/link_layer": "Ethernet", f"{SECOND_PORT}/gid_attrs/ndevs/0": "eth1",
-                "/sys/class/net/eth1/mtu": "9000"})
+                "/sys/class/net/eth1/mtu": "9000", f"{SECOND_PORT}/hw_counters/send_err": "0"})
     return host
 
 
