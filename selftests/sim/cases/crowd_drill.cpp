@@ -11,6 +11,13 @@ namespace {
 constexpr Time to_rest = 4 * second;
 constexpr Time probe_interval = 60 * second;
 
+// Enough for 10,000 on the device whose queues cost the most.
+void set_budget_for_a_crowd()
+{
+	set_ample_budget();
+	rpcrdma_settings.server_budget_mib.value = 6 * 1024;
+}
+
 // Returns the time that it took.
 Time connect_in_turn(Crowd &crowd, u32 clients)
 {
@@ -89,8 +96,7 @@ Time restart(Crowd &crowd)
 {
 	const Workload small = Workload::small();
 
-	set_ample_budget();
-	rpcrdma_settings.server_budget_mib.value *= 2;
+	set_budget_for_a_crowd();
 	stop_nfsd();
 	for (Crowd::Client &client : crowd.clients) {
 		crowd.offer(client, small, 1);
@@ -117,8 +123,7 @@ void crowd_drill(u32 clients)
 	world.firmware_time = 3 * second / clients;
 	rpcrdma_settings.server_credits.value = 64;
 	rpcrdma_settings.server_message_size.value = 4 * KiB;
-	set_ample_budget();
-	rpcrdma_settings.server_budget_mib.value *= 2;
+	set_budget_for_a_crowd();
 	start_nfsd(8);
 	{
 		Crowd crowd;
