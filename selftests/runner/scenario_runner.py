@@ -78,6 +78,6 @@ class ScenarioRunner:
             # Nothing is known about these guests now, so scenarios need not clean up on failure.
             self.close()
             raise
-        if scenario.spends_guests:
+        if scenario.spends_guests or (tally and tally["failed"]):
             self.close()
         return tally

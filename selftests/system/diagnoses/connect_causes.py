@@ -7,8 +7,9 @@ from guest.pair import RDMA_PORT
 from lib.errors import wait_until
 from lib.host import TOOLS
 from lib.record import connections, install_nfsrdma
-from system.support.causes import HANDSHAKES, blames, changed, dropping, run_each
+from system.support.causes import blames, changed, run_each
 from system.support.faults import force_disconnect, writing
+from system.support.filters import HANDSHAKES, dropping
 from system.support.knobs import device_limits
 
 VERSIONS = ("3",)

@@ -4,8 +4,9 @@
 import contextlib
 
 from lib.record import RECORD, Log, connections
-from system.support.causes import DATA, blames, changed, dropping, killed_listing, primed, run_each
+from system.support.causes import blames, changed, killed_listing, primed, run_each
 from system.support.faults import force_disconnect
+from system.support.filters import DATA, ROCE, dropping, filtering, prepare_for_filters
 from system.support.knobs import KNOBS, device_limits
 
 VERSIONS = ("3",)
@@ -97,10 +98,9 @@ def test_wrong_key(case):
 
 
 def test_own_host_drops_packets(case):
-    drop = ("tc qdisc add dev eth0 clsact; tc filter add dev eth0 egress protocol ip u32 "
-            f"match ip dport 4791 0xffff {DATA} action drop")
+    prepare_for_filters(case.client)
     with mounted(case):
-        with (changed(case.client, drop, "tc qdisc delete dev eth0 clsact"),
+        with (filtering(case.client, f"{ROCE} {DATA} action drop", "egress"),
               blames(case.client, "queue_pair_error", "packet loss")):
             reader = start_transfer(case, "read")
         reader.wait()

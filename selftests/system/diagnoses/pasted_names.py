@@ -6,8 +6,7 @@ import contextlib
 from lib.errors import check
 from lib.record import doctor_finds, nfsrdma
 from system.support.causes import changed, run_each
-
-from .mtu_mismatch import LIKE_A_SWITCH
+from system.support.filters import JUMBO_FRAMES, filtering
 
 VERSIONS = ("3",)
 PAIRINGS = ("ours/ours",)
@@ -61,14 +60,14 @@ def test_name_with_only_ipv6(case):
         with case.mounted("proto=rdma6", server="[2001:db8::1]"):
             case.client.run(f"ls {case.on_client}")
             report = doctor_says(case.client, "'[2001:db8::1]'", "a NULL Call to 2001:db8::1")
-            check("proto=rdma6" not in report, report)
+            check("warning address" not in report, report)
 
 
 def test_link_local_mtu_mismatch(case):
     with ipv6(case, "fe80"), case.mounted("proto=rdma6", server="[fe80::1%eth0]"):
         case.client.run(f"ls {case.on_client}")
         doctor_says(case.client, "'[fe80::1%eth0]:20049'", "in a Read chunk passes")
-        with changed(case.server, LIKE_A_SWITCH, "tc qdisc del dev eth0 ingress"):
+        with filtering(case.server, JUMBO_FRAMES):
             report = doctor_finds(case.client, "", "mtu", "eth0 has MTU 9000", "fe80::1%")
         case.note(report)
         check("skipped" not in report and "small RPCs pass" in report, report)

@@ -5,8 +5,9 @@ import re
 
 from lib.errors import check
 from lib.record import doctor_finds, nfsrdma
-from system.support.causes import DATA, FULL_PACKETS, delayed_link, dropping, run_each
+from system.support.causes import delayed_link, run_each
 from system.support.faults import prepare_for_loss, writing
+from system.support.filters import DATA, FULL_PACKETS, dropping, prepare_for_filters
 
 VERSIONS = ("3",)
 PAIRINGS = ("ours/ours", "ours/stock")
@@ -60,5 +61,6 @@ def test_no_rpc_passes(case):
 
 def run(case):
     prepare_for_loss(case)
+    case.pair.on_both(prepare_for_filters)
     case.reload()
     return run_each(case, globals())

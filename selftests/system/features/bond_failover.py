@@ -1,12 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-only
 """Each host in turn fails over to the other port of its bond, under load."""
 
-import contextlib
-
 from lib.errors import wait_until
 from lib.host import TOOLS
 from lib.record import Log
 from system.support.faults import connects, writing
+from system.support.filters import HANDSHAKES, dropping
 
 # The debug kernel has no bridge.
 KERNELS = ("stock",)
@@ -36,16 +35,10 @@ def make_bond(host):
     wait_until(lambda: "ACTIVE" in host.run("rdma link"), f"the bond of {host.name}")
 
 
-@contextlib.contextmanager
 def deaf_to_connection_management(host):
     """The peer sees the new hardware address and disconnects too. If this host's CPU is held up,
-    that would come before its own event. Such messages go to queue pair 1."""
-    host.run("""
-        tc qdisc add dev eth0 ingress
-        tc filter add dev eth0 ingress protocol ip u32 \\
-            match ip dport 4791 0xffff match u32 1 0x00ffffff at 32 action drop""")
-    yield
-    host.run("tc qdisc delete dev eth0 ingress")
+    that would come before its own event."""
+    return dropping(host, HANDSHAKES)
 
 
 def run(case):

@@ -10,6 +10,7 @@ from lib.errors import check, wait_until
 from lib.record import Events, Log, doctor_finds, nfsrdma
 from lib.two_links import FIRST, SECOND
 from system.support.faults import writing
+from system.support.filters import filtering, prepare_for_filters
 from system.support.paths import (TWO_PORTS, moves, now, reading, transports, wait_for_places,
                                   with_paths)
 
@@ -53,15 +54,14 @@ def move_after_the_hold(case):
 
 
 def keep_the_address(case):
-    case.server.run(f"ip address add {ALIAS}/24 dev eth0; tc qdisc add dev eth0 ingress")
+    case.server.run(f"ip address add {ALIAS}/24 dev eth0")
+    prepare_for_filters(case.server)
     with (with_paths(case, [FIRST.path, SECOND.path, f"{FIRST.client} {ALIAS}"]),
           case.mounted(may_reconnect=True), writing(case, 8), reading(case) as reads):
         start = now(case)
-        case.server.run("tc filter add dev eth0 ingress protocol ip u32 "
-                        f"match ip dst {FIRST.server} action drop")
-        wait_for_places(case, [3])
-        reads.check_pause("on the way to the server's other address", start, 1.5)
-        case.server.run("tc qdisc delete dev eth0 ingress")
+        with filtering(case.server, f"protocol ip u32 match ip dst {FIRST.server} action drop"):
+            wait_for_places(case, [3])
+            reads.check_pause("on the way to the server's other address", start, 1.5)
     case.server.run(f"ip address delete {ALIAS}/24 dev eth0")
 
 

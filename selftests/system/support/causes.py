@@ -15,11 +15,6 @@ from peer.bench import tests_in
 from .case import SCRATCH, Case, pause
 from .faults import NETEM
 
-# For dropping(). A packet's transport header starts at byte 28, with its opcode.
-HANDSHAKES = "match u32 1 0x00ffffff at 32"
-DATA = "match u8 0 0xe0 at 28"
-FULL_PACKETS = "match u16 0x1000 0x1000 at 2"
-
 
 @contextlib.contextmanager
 def blames(host: Host, cause: str, *words: str) -> Iterator[None]:
@@ -42,14 +37,6 @@ def changed(host: Host, change: str, cure: str) -> Iterator[None]:
         yield
     finally:
         host.run(cure)
-
-
-def dropping(host: Host, which: str, every: int = 1) -> contextlib.AbstractContextManager[None]:
-    """Of the RoCE packets that arrive over IPv4. Pings still pass."""
-    action = "drop" if every == 1 else f"pass random determ drop {every}"
-    return changed(host, "tc qdisc add dev eth0 ingress; tc filter add dev eth0 ingress protocol "
-                   f"ip u32 match ip dport 4791 0xffff {which} action {action}",
-                   "tc qdisc delete dev eth0 ingress")
 
 
 def delayed_link(case: Case, milliseconds: int) -> contextlib.AbstractContextManager[None]:
