@@ -22,7 +22,7 @@ constexpr u32 max_reads_in_flight = 255;
 SetupResult<> Handshake::resolve_address()
 {
 	TRY(blame(Cause::no_resources,
-		  id_.create(destination_.network, &connection_, traffic_class_)));
+		  id_.create(destination_.network, &connection_, traffic_class_.value_or(0))));
 	TRY(blame(Cause::address_unresolved,
 		  id_.resolve_address(destination_.local, destination_.server,
 				      destination_.resolve_timeout)));
@@ -77,8 +77,11 @@ SetupResult<> Handshake::send_offer(const DeviceLimits &device)
 	offer_.remote_invalidation = device.fast_registration;
 	offer_.encode(offer);
 	// On iWARP a connection has the traffic class of its listener.
-	const u8 own_class = device.iwarp ? 0 : traffic_class_;
-	const Result<> started = is_server_ ? id_.accept(ours, own_class) : id_.connect(ours);
+	if (is_server_ && device.iwarp)
+		traffic_class_.reset();
+
+	const Result<> started =
+		is_server_ ? id_.accept(ours, traffic_class_.value_or(0)) : id_.connect(ours);
 
 	// siw learns of a refusal at once, where other devices send an event.
 	if (!started && started.error() == Errno::refused)
@@ -140,7 +143,8 @@ void Handshake::print_settings(Line &line) const
 {
 	line.field("set_inline_send", configured_.send_size);
 	line.field("set_inline_receive", configured_.receive_size);
-	line.field("set_traffic_class", u32(traffic_class_));
+	if (traffic_class_)
+		line.field("set_traffic_class", u32(*traffic_class_));
 }
 
 void Handshake::report_silence(Lifecycle::Phase phase)

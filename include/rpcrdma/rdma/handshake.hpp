@@ -68,7 +68,7 @@ private:
 	CmId id_;
 	Destination destination_;
 	const PrivateData configured_;
-	const u8 traffic_class_ = traffic_class();
+	std::optional<u8> traffic_class_ = traffic_class();
 	PrivateData offer_;
 	std::optional<PrivateData> peer_offer_;
 	u32 peer_read_limit_ = 0;
