@@ -30,6 +30,7 @@ extern const struct shim_kunit_case rpcrdma_kunit_private_data[];
 extern const struct shim_kunit_case rpcrdma_kunit_queue_plan[];
 extern const struct shim_kunit_case rpcrdma_kunit_read_layout[];
 extern const struct shim_kunit_case rpcrdma_kunit_compound[];
+extern const struct shim_kunit_case rpcrdma_kunit_session[];
 extern const struct shim_kunit_case rpcrdma_kunit_reply_plan[];
 extern const struct shim_kunit_case rpcrdma_kunit_states[];
 extern const struct shim_kunit_case rpcrdma_kunit_stock[];

@@ -58,6 +58,7 @@ DEFINE_SUITE(private_data);
 DEFINE_SUITE(call_plan);
 DEFINE_SUITE(read_layout);
 DEFINE_SUITE(compound);
+DEFINE_SUITE(session);
 DEFINE_SUITE(reply_plan);
 DEFINE_SUITE(queue_plan);
 DEFINE_SUITE(credits);

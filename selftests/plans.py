@@ -43,10 +43,11 @@ def _features_but_idle() -> str:
 def full() -> list[Row]:
     return [
         Row("stock", "ours/ours", "3", f"{_features_but_idle()} diagnoses faults", "short"),
-        Row("stock", "ours/ours", "4.1", "tracepoints locks trunking dead_path"),
+        Row("stock", "ours/ours", "4.1",
+            "tracepoints locks trunking dead_path closing closing_idle"),
         Row("stock", "ours/ours", "3", "dropped_call moved_server"),
         Row("stock", "ours/ours", "4.2", "kerberos xattrs namespaces shared_tcp", "short"),
-        Row("stock", "stock/ours", "4.2", f"{AGAINST_STOCK} stock_module", "short"),
+        Row("stock", "stock/ours", "4.2", f"{AGAINST_STOCK} stock_module closing_idle", "short"),
         Row("stock", "stock/ours", "3", "posix_acls uneven_inline_sizes connection_storm"),
         Row("stock", "ours/stock", "4.2", AGAINST_STOCK, "short"),
         Row("stock", "ours/stock", "3", "posix_acls dropped_call ganesha"),

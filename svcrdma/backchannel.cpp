@@ -48,6 +48,11 @@ void Backchannel::detach()
 	sender_.with([](Sender &sender) { sender = {.detached = true}; });
 }
 
+bool Backchannel::has_sender() const
+{
+	return sender_.with([](const Sender &sender) { return bool(sender.xprt); });
+}
+
 // The Reply to one callback can overtake the completion that frees its buffer for the next. sunrpc
 // would try again only after 250 ms.
 Result<> Backchannel::send(RpcRequest request)
@@ -86,6 +91,7 @@ Result<> Backchannel::try_to_send(RpcRequest request)
 	connection_.trace(shim_trace_svcrdma_cb_call, Xid(call.xid), buffer->length());
 	buffer->ask_for_completion(); // no Reply need follow
 	channel->sends().submit(std::move(buffer));
+	connection_.note_callback();
 	connection_.wake();
 	return Done{};
 }

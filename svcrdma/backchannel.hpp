@@ -22,6 +22,7 @@ public:
 	// Replies go to the latest sender, until nfsd closes the connection.
 	void set_sender(RpcTransport xprt);
 	void detach();
+	bool has_sender() const;
 
 	Result<> send(RpcRequest request);		       // sleeps
 	void on_reply(Receive &receive, const Header &header); // reposts it

@@ -35,6 +35,8 @@ void Transport::on_receive(Channel &channel, Receive &receive)
 	}
 	if (decoded && (header.procedure == Procedure::error || header.carries(Direction::reply)))
 		return backchannel_.on_reply(request, header);
+	if (connection_.closes_for_this_call())
+		return request.repost();
 
 	request.since_ns = batch_arrival_ns_;
 	request.forget_items();

@@ -79,6 +79,7 @@ private:
 	{
 		dispatcher_.take_latencies(latencies);
 	}
+	bool carries_callbacks() const override { return backchannel_.has_sender(); }
 	SetupResult<> prepare(Channel &channel) override;
 	void on_established(const Agreement &) override;
 	void on_closing(bool was_established) override;

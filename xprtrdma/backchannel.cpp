@@ -53,6 +53,7 @@ bool Backchannel::is_callback(const Header &header)
 
 void Backchannel::on_call(Channel &channel, Receive &receive)
 {
+	connection_.note_callback();
 	waiting_.push_back(receive);
 	waiting_count_++;
 	admit_waiting(channel);

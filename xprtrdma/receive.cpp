@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0-only
 // A Call's way back: match the Reply, fence the memory, and only then let sunrpc have it.
+#include <rpcrdma/proto/session.hpp>
+
 #include "transport.hpp"
 
 namespace rpcrdma::client {
@@ -237,8 +239,20 @@ std::optional<Result<u32>> Requester::pin_and_place(const Call &call)
 		statistics_.bad_replies++;
 		connection_.record().on_rpc_failed(
 			refused ? Cause::call_refused : Cause::malformed_message, call.xid);
+	} else if (has_lost_callback_path_.read() != 0) [[unlikely]] {
+		tell_of_lost_callback_path(call, *length);
 	}
 	return length;
+}
+
+// Under krb5i and krb5p NFS hears of it only from the server.
+void Requester::tell_of_lost_callback_path(const Call &call, u32 reply_length)
+{
+	const RequestDescription request = call.request.describe();
+	const Bytes head = XdrBuffer(request.receive).head_bytes().first(reply_length);
+
+	if (!request.payload_wrapped && report_callback_path_down(head))
+		has_lost_callback_path_.write(0);
 }
 
 // What does not fit is cut off, as on a socket.

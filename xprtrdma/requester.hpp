@@ -84,6 +84,8 @@ public:
 	Load load() const;
 	// No more Calls are sent on this connection, until it is told otherwise.
 	void hold_back(bool holds_back);
+	// Before the first Call of a connection. The next Reply that can will tell NFS.
+	void on_callback_path_lost() { has_lost_callback_path_.write(1); }
 
 	RpcUsage usage() const;
 	void take_latency(Histogram &latency);
@@ -124,6 +126,7 @@ private:
 	void fence(Channel &channel, Call &call);
 	void complete(Call &call, bool has_task);
 	std::optional<Result<u32>> pin_and_place(const Call &call);
+	RARE void tell_of_lost_callback_path(const Call &call, u32 reply_length);
 
 	RARE void cancel(Call &call);
 	bool start_cancelling(const Channel &channel, Call &call);
@@ -135,6 +138,7 @@ private:
 	mutable Locked<OutstandingCalls> outstanding_;
 	WaitQueue call_fenced_;
 	PerConnection current_;
+	Published has_lost_callback_path_;
 	// Of the Call that is being sent.
 	RequestDescription request_{};
 	Segments readable_;

@@ -88,6 +88,9 @@ Result<> Transport::refuse(RpcRequest request, Cause cause, Errno error)
 
 Result<> Requester::send(Channel &channel, RpcRequest request)
 {
+	if (connection_.closes_for_this_call())
+		return Errno::not_connected;
+
 	Call &call = Call::of(request);
 	const Result<> admitted = outstanding_.with([&](OutstandingCalls &outstanding) -> Result<> {
 		if (outstanding.state_of(call) != CallState::idle)

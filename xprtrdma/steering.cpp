@@ -102,8 +102,11 @@ void Steering::on_established(const Agreement &agreement)
 		return made;
 	});
 
-	if (move)
-		connection_.record().on_moved(move->reason, move->from.local, move->from.remote);
+	if (!move)
+		return;
+	connection_.record().on_moved(move->reason, move->from.local, move->from.remote);
+	if (backchannel_.is_enabled())
+		requester_.on_callback_path_lost();
 }
 
 bool Steering::has_other_paths()

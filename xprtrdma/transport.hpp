@@ -50,6 +50,7 @@ private:
 	{
 		requester_.take_latency(latencies.transport);
 	}
+	bool carries_callbacks() const override { return backchannel_.is_enabled(); }
 	SetupResult<> prepare(Channel &channel) override;
 	void on_setup_tick() override;
 	void on_established(const Agreement &agreement) override;

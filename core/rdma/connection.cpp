@@ -73,6 +73,7 @@ Handshake &Connection::begin_attempt(const Config &config)
 		if (const Channel *ended = std::exchange(totals.latest, nullptr))
 			totals.earlier.add(ended->usage().counters);
 	});
+	closes_with_next_call_.write(0);
 
 	Attempt &fresh = attempt_.emplace(*this, config);
 	totals_.with([&](Totals &totals) { totals.latest = &fresh.channel; });

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-only
-// A connection's part of its line in /proc/net/rpcrdma/connections.
+// A connection's part in /proc/net/rpcrdma: its line in the list, and its closing by an admin.
 #include <rpcrdma/rdma/connection.hpp>
 
 namespace rpcrdma {
@@ -75,11 +75,37 @@ StatusSource::Reading Connection::take_reading(Latencies &latencies)
 }
 
 // An attempt to connect is left alone, since some servers must not find a request withdrawn.
+//
+// Only a Call makes a client bind its callbacks to a new connection, and nfsd revokes a delegation
+// that it cannot recall meanwhile. So such a connection ends with a Call that must be sent again.
 Result<> Connection::close_for_admin()
 {
-	if (const Pass pass = use())
-		fail({Cause::closed_by_admin});
+	constexpr Duration stalled_after = seconds(1);
+	const Pass pass = use();
+
+	if (!pass)
+		return Done{};
+
+	const std::optional<Instant> oldest_call = owner_.usage(usage()).oldest_call;
+	if (owner_.carries_callbacks() &&
+	    !(oldest_call && now().since(*oldest_call) >= stalled_after)) {
+		closes_with_next_call_.write(1);
+		return Errno::in_progress;
+	}
+	fail({Cause::closed_by_admin});
 	return Done{};
+}
+
+// Recalls come in bursts, and each makes the client send a Call.
+bool Connection::close_unless_amid_callbacks()
+{
+	constexpr Duration end_of_a_burst = seconds(1);
+	const u32 last_callback_ms = last_callback_ms_.read();
+
+	if (u32(now().ms) - last_callback_ms < end_of_a_burst.ms)
+		return false;
+	fail({Cause::closed_by_admin});
+	return true;
 }
 
 } // namespace rpcrdma

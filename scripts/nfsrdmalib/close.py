@@ -2,6 +2,7 @@
 """nfsrdma close."""
 
 import argparse
+import errno
 import time
 from collections.abc import Iterator
 from io import FileIO
@@ -57,7 +58,9 @@ def _close(file: FileIO, lines: list[Fields], rate: float) -> Iterator[Fields]:
         except FileNotFoundError:
             continue
         except OSError as error:
-            raise _refusal(error) from error
+            if error.errno != errno.EINPROGRESS:
+                raise _refusal(error) from error
+            line = line | {"with_next_call": True}
         yield line
 
 
@@ -103,10 +106,12 @@ def _with_old_settings(lines: list[Fields]) -> tuple[list[Fields], list[int]]:
 def _tell(lines: Iterator[Fields], verb: str, as_json: bool) -> list[Fields]:
     told = []
     for line in lines:
-        told.append({"id": line["id"], "role": line["role"], "peer": record.named_peer(line)})
+        peer, later = record.named_peer(line), "with_next_call" in line
+        told.append({"id": line["id"], "role": line["role"], "peer": peer, "with_next_call": later})
         if not as_json:
-            other = "client" if line["role"] == "server" else "server"
-            print(f"{verb} {line['id']}, to {other} {told[-1]['peer']}.")
+            which = f"{line['id']}, to {'client' if line['role'] == 'server' else 'server'} {peer}"
+            print(f"{which}, carries callbacks, and will close with its next Call." if later
+                  else f"{verb} {which}.")
     return told
 
 
@@ -131,7 +136,9 @@ def run(args: argparse.Namespace) -> Exit:
                     "need_new_mount": need_mount})
     else:
         pace = f", at {args.rate:g} in a second" if args.dry_run and len(closed) > 1 else ""
-        print(f"{verb} {counted(len(closed), 'connection')}{pace}.")
+        later = sum(line["with_next_call"] for line in closed)
+        print(f"{verb} {counted(len(closed) - later, 'connection')}{pace}"
+              + (f", and {later} will follow." if later else "."))
         if need_mount:
             print(f"Only a new mount changes rdma_slot_table_entries for "
                   f"{counted(len(need_mount), 'connection')}; 'nfsrdma settings' lists them.")

@@ -98,6 +98,15 @@ def test_wrong_command_line_closes_nothing(scratch):
     check_equal(written(scratch), [])
 
 
+def test_connection_with_callbacks_is_not_called_closed(scratch):
+    host = busy_host(scratch)
+    host.table_error = errno.EINPROGRESS
+    check_equal(host.nfsrdma("close --id 3").splitlines(), [
+        "3, to client 192.0.2.9:700, carries callbacks, and will close with its next Call.",
+        "Closed 0 connections, and 1 will follow."])
+    check_equal(host.nfsrdma_json("close --id 3")["connections"][0]["with_next_call"], True)
+
+
 def test_only_an_admin(scratch):
     host = busy_host(scratch)
     host.table_error = errno.EACCES

@@ -71,8 +71,14 @@ def replace_clock(root: Path) -> None:
 def fail_table_writes(root: Path, number: int) -> None:
     real_open = io.open
 
+    class Unfinished(io.BytesIO):
+        def write(self, _: Any) -> int:
+            raise OSError(number, os.strerror(number))
+
     def refusing(path: Any, mode: str = "r", *arguments: Any, **options: Any) -> Any:
         if "w" in mode and str(path).startswith(f"{root}/proc/net/rpcrdma/"):
+            if number == errno.EINPROGRESS:
+                return Unfinished()
             raise OSError(number, os.strerror(number))
         return real_open(path, mode, *arguments, **options)
 

@@ -16,6 +16,7 @@ enum class Errno : int {
 	address_unavailable = -LAYOUT_EADDRNOTAVAIL,
 	again = -LAYOUT_EAGAIN,
 	host_unreachable = -LAYOUT_EHOSTUNREACH,
+	in_progress = -LAYOUT_EINPROGRESS,
 	invalid = -LAYOUT_EINVAL,
 	io = -LAYOUT_EIO,
 	no_buffers = -LAYOUT_ENOBUFS,

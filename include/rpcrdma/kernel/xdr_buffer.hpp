@@ -34,6 +34,7 @@ public:
 	Range head() const { return {0, parts_.head_length}; }
 	Range pages() const { return {parts_.head_length, parts_.page_length}; }
 	Range tail() const { return {pages().end(), parts_.tail_length}; }
+	Bytes head_bytes() const { return {parts_.head, parts_.head_length}; }
 
 	// Visits a range in order, as Bytes and as a PageRun. It ends where the buffer does.
 	template <class OnBytes, class OnPages>

@@ -35,6 +35,7 @@ public:
 	virtual RpcUsage usage(const ChannelUsage &channel) const = 0;
 	virtual void print_more(Line &) {}
 	virtual void take_latencies(Latencies &) {}
+	virtual bool carries_callbacks() const { return false; }
 
 	// From the setup. Before the handshake, the role posts Receives and opens its pools.
 	virtual SetupResult<> prepare(Channel &channel) = 0;
@@ -116,6 +117,15 @@ public:
 	// Ends the rest of its tick.
 	void wake();
 
+	// For each Call that comes or goes, with a Pass or from the poll. If it returns true, the
+	// connection is closing and must not take the Call.
+	bool closes_for_this_call()
+	{
+		return closes_with_next_call_.read() != 0 && close_unless_amid_callbacks();
+	}
+	// One thread at a time, for each callback that comes or goes.
+	void note_callback() { last_callback_ms_.write(u32(now().ms)); }
+
 	// Sleeps until the device has let go of all memory, which takes no new thread. Not with a
 	// Pass.
 	void fail_and_wait(Failure failure) { lifecycle_.fail_and_wait(failure); }
@@ -171,6 +181,7 @@ private:
 	void print_status(Line &line) override;
 	Reading take_reading(Latencies &latencies) override;
 	Result<> close_for_admin() override;
+	RARE bool close_unless_amid_callbacks();
 
 	ConnectionOwner &owner_;
 	MessageSink &sink_;
@@ -180,6 +191,8 @@ private:
 	Work id_destruction_;
 	Lifecycle lifecycle_{setup_, teardown_};
 	Gate gate_;
+	Published closes_with_next_call_;
+	Published last_callback_ms_;
 	std::optional<Attempt> attempt_;
 	Locked<Totals> totals_;
 };

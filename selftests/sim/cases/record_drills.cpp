@@ -49,7 +49,9 @@ void close_one(const char *role)
 	const OnSide side(line["role"] == "client" ? client_side : server_side);
 
 	world.disturbed = true;
-	REQUIRE(close_connection(u32(number(line, "id"))) == 0, "a connection cannot be closed");
+
+	const int status = close_connection(u32(number(line, "id")));
+	REQUIRE(status == 0 || status == -EINPROGRESS, "a connection cannot be closed");
 }
 
 void counters_outlive_connections()
