@@ -147,8 +147,8 @@ constexpr Explanation table[] = {
 	 "a process was killed while its memory was on offer, which this device can withdraw only "
 	 "by reconnecting; that is harmless"},
 	{resend, any, "resend",
-	 "sunrpc sent an RPC again before its Reply had come, which takes a new connection; check "
-	 "the server's log"},
+	 "sunrpc sent an RPC again that had not timed out, which takes a new connection; nothing "
+	 "is lost, but no cause is known, so report it with the kernel log"},
 	{call_dropped, any, "call_dropped",
 	 "nfsd kept dropping a Call, so the client must send it again; check for a stuck export, "
 	 "and that rpc.mountd answers"},

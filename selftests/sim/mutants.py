@@ -212,6 +212,8 @@ MUTANTS = (
     Mutant("record", "a resend looks like a new Call",
            "xprtrdma/send.cpp", "if (!outstanding.unlist_if_lost(call))",
            "outstanding.unlist_if_lost(call);"),
+    Mutant("record", "an admin's close cuts an idle client off from its callbacks",
+           "core/rdma/connection_status.cpp", "owner_.carries_callbacks()", "false"),
     Mutant("record", "healthy mounts push failures out",
            "core/monitor/journal.cpp", "entry.event.is_trouble() == of_trouble", "true"),
 )

@@ -256,6 +256,8 @@ void flood_with_callbacks(Server &server)
 	REQUIRE(!server.takes_callbacks ||
 			wait_for(1 * second, [&] { return !server.peer.is_up(); }),
 		"a server that ignores the callback credits stays connected");
+	if (server.takes_callbacks)
+		expect_cause("too_many_callbacks");
 }
 
 void serve(Server server)

@@ -43,15 +43,13 @@ u64 count_from(const std::string &counts, u32 first)
 	return sum;
 }
 
-void close_one(const char *role)
+int close_one(const char *role)
 {
 	Fields line = connection_of(role);
 	const OnSide side(line["role"] == "client" ? client_side : server_side);
 
 	world.disturbed = true;
-
-	const int status = close_connection(u32(number(line, "id")));
-	REQUIRE(status == 0 || status == -EINPROGRESS, "a connection cannot be closed");
+	return close_connection(u32(number(line, "id")));
 }
 
 void counters_outlive_connections()
@@ -64,7 +62,9 @@ void counters_outlive_connections()
 	rig.finish_within(2 * second, "a slow RPC does not end");
 	for (u32 round = 0; round < 3; round++) {
 		rig.start_rpcs(4);
-		close_one(one_in(2) ? "client" : "server");
+
+		const int status = close_one(one_of({"client", "server"}));
+		REQUIRE(status == 0 || status == -EINPROGRESS, "a connection cannot be closed");
 		rig.finish_within(15 * second, "an admin's close loses an RPC");
 		sleep(3 * second);
 		rig.warm_up();
@@ -84,6 +84,30 @@ void counters_outlive_connections()
 			count_from(server["nfsd_counts"], from_a_second_on) == 1 &&
 			count_from(server["transport_counts"], from_a_second_on) == 0,
 		"a slow nfsd is not told from a slow transport");
+}
+
+// Only a Call would bind them to the next connection.
+void callbacks_put_off_a_close()
+{
+	const char *role = one_of({"client", "server"});
+	Rig rig;
+
+	rig.has_session = true;
+	rig.start_warm();
+	rig.start_callback();
+	rig.finish_within(200 * ms, "a callback");
+	REQUIRE(close_one(role) == -EINPROGRESS, "an idle client loses its callbacks");
+	rig.warm_up();
+	sleep(3 * second);
+	REQUIRE(rig.attempts() == 1, "a close cuts off a burst of callbacks");
+	rig.warm_up();
+	REQUIRE(rig.attempts() > 1, "the next Call does not close the connection");
+
+	rig.start_callback();
+	rig.start_rpc(Shape::small).service_time = 2 * second;
+	sleep(1500 * ms);
+	REQUIRE(close_one(role) == 0, "a stalled connection cannot be closed");
+	rig.finish_within(15 * second, "an admin's close loses an RPC");
 }
 
 void age_outlives_connection()
@@ -140,7 +164,8 @@ void record_drill()
 	set_ample_budget();
 	if (one_in(32))
 		return failures_stay();
-	one_of({counters_outlive_connections, age_outlives_connection})();
+	one_of({counters_outlive_connections, callbacks_put_off_a_close,
+		age_outlives_connection})();
 }
 
 } // namespace sim

@@ -150,6 +150,7 @@ void oversized_rpc(Rig &rig)
 	start_rpcs(rig);
 	rig.finish_within(200 * ms, "the RPCs beside an oversized one");
 	REQUIRE(rig.attempts() == 1, "an oversized RPC breaks the connection");
+	expect_cause("call_too_large");
 }
 
 void unmount_during_hanging_connect(Rig &rig)

@@ -130,6 +130,10 @@ u64 sim::read_budget(const std::string &share, const std::string &key)
 
 void sim::close_journal()
 {
+	// Their sentences say that nothing is known to bring them about.
+	for (Fields &event : read_file("events"))
+		REQUIRE(event["cause"] != "resend" && event["cause"] != "bug",
+			"an event has the cause %s", event["cause"].c_str());
 	const bool was_reading = std::exchange(reading, false);
 
 	REQUIRE(wait_for(1 * second, [] { return references == 0; }), "a record stays open");
