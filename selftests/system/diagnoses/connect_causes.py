@@ -85,6 +85,9 @@ def test_acceptance_does_not_arrive(case):
     with (dropping(case.client, HANDSHAKES), blames(case.server, "unreachable", "the link"),
           blames(case.client, "no_answer", "a route back")):
         case.client.run(failing_mount(case))
+    # The server may give up first. It then takes the client's last try for a new request, and
+    # would keep that for another 70 s.
+    case.reload()
 
 
 def test_unsuitable_device(case):
