@@ -220,8 +220,8 @@ class Admin:
 
     def check_command_is_installed(self) -> None:
         check_says(self.types("cd /; nfsrdma --version"), f"nfsrdma {version()}")
-        check_says(self.types("systemctl is-enabled nfsrdma-paths && "
-                              "systemctl is-active nfsrdma-paths"), "enabled active")
+        check_says(self.types("sudo systemctl is-enabled nfsrdma-paths && "
+                              "sudo systemctl is-active nfsrdma-paths"), "enabled active")
         check_says(self.types("man nfsrdma"), "NFSRDMA(8)", "doctor")
         offered = self.types("""
             . /usr/share/bash-completion/bash_completion; _completion_loader nfsrdma
