@@ -40,8 +40,9 @@ def check_management_queues() -> Iterator[Finding]:
         device = pair.get("ifname")
         if pair.get("state") in ("ERR", "SQE"):
             yield fault(f"the management queue of {device} is dead, so nothing can connect",
-                        "Soft-RoCE gets into this state when its link goes down. Make the device "
-                        f"again: 'rdma link delete {device}', then 'rdma link add {device} type "
-                        "rxe netdev INTERFACE'. Mounts and listeners recover by themselves.")
+                        "Soft-RoCE gets into this state when its link goes down, or an address "
+                        "that it uses is removed. Make the device again: 'rdma link delete "
+                        f"{device}', then 'rdma link add {device} type rxe netdev INTERFACE'. "
+                        "Mounts and listeners recover by themselves.")
         elif device:
             yield ok(f"the management queue of {device} works")

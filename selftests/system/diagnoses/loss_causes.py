@@ -4,6 +4,7 @@
 import contextlib
 
 from lib.record import RECORD, Log, connections
+from system.support.addresses import remove_address
 from system.support.causes import blames, changed, killed_listing, primed, run_each
 from system.support.faults import force_disconnect
 from system.support.filters import DATA, ROCE, dropping, filtering, prepare_for_filters
@@ -59,13 +60,16 @@ def test_server_mtu_is_lowered(case):
 
 def test_server_address_is_removed(case):
     log, entry = Log(case.server), f"{FLOATING}/24 dev eth0"
-    with changed(case.server, f"ip address add {entry}", f"ip address del {entry}"):
-        with mounted(case, FLOATING):
-            with (changed(case.server, f"ip address del {entry}", f"ip address add {entry}"),
-                  blames(case.client, "retries_exhausted", "IP or MAC address")):
-                case.note(log.wait_for("connection lost", "was removed from this host"))
-                reader = start_transfer(case, "read")
-            reader.wait()
+    case.server.run(f"ip address add {entry}")
+    with mounted(case, FLOATING):
+        with (changed(case.server, f"ip address del {entry}", f"ip address add {entry}"),
+              blames(case.client, "retries_exhausted", "IP or MAC address")):
+            case.note(log.wait_for("connection lost", "was removed from this host"))
+            reader = start_transfer(case, "read")
+        # The disconnect has most likely cost soft-RoCE its management queue, as it would stock's.
+        case.server.run("rdma link delete rxe0; rdma link add rxe0 type rxe netdev eth0")
+        reader.wait()
+    remove_address(case.server, FLOATING)
 
 
 def test_server_mac_changes(case):

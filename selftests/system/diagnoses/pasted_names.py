@@ -5,6 +5,7 @@ import contextlib
 
 from lib.errors import check
 from lib.record import doctor_finds, nfsrdma
+from system.support.addresses import remove_address
 from system.support.causes import changed, run_each
 from system.support.filters import JUMBO_FRAMES, filtering
 
@@ -22,12 +23,10 @@ def doctor_says(host, arguments, *parts):
 
 @contextlib.contextmanager
 def ipv6(case, prefix):
-    def on(host, number):
-        return changed(host, f"ip address add {prefix}::{number}/64 dev eth0 nodad",
-                       f"ip address del {prefix}::{number}/64 dev eth0")
-
-    with on(case.server, 1), on(case.client, 2):
-        yield
+    addresses = {case.server: f"{prefix}::1", case.client: f"{prefix}::2"}
+    case.pair.on_both(lambda host: host.run(f"ip address add {addresses[host]}/64 dev eth0 nodad"))
+    yield
+    case.pair.on_both(lambda host: remove_address(host, addresses[host], 64))
 
 
 def test_export_and_mount_point(case):

@@ -6,6 +6,7 @@ import time
 from lib.errors import wait_until
 from lib.host import TOOLS
 from lib.record import Events
+from system.support.addresses import remove_address
 from system.support.case import TRANSPORTS
 from system.support.faults import black_hole, check_no_stall
 from system.support.transports import WAITING, timed_write, transport_to, wait_for_rpcs
@@ -46,6 +47,6 @@ def run(case):
             with black_hole(case, OLD_ADDRESS):
                 check_move(case, "late in a silent outage", LONG_OUTAGE)
         disconnect_idle_mount(case)
-        case.server.run(f"ip address del {OLD_ADDRESS}/24 dev eth0")
+        remove_address(case.server, OLD_ADDRESS)
         check_move(case, "once the address has gone", 0)
         case.check_round_trip("moved")

@@ -2,6 +2,7 @@
 """proto=rdma6."""
 
 from lib.errors import check
+from system.support.addresses import remove_address
 
 ADDRESSES = {"server": "2001:db8::1", "client": "2001:db8::2"}
 
@@ -15,4 +16,4 @@ def run(case):
             listing = host.run("rdma resource show cm_id")
             check(all(address in listing for address in ADDRESSES.values()),
                   f"the connection of {host.name} is not over IPv6:\n{listing}")
-    case.pair.on_both(lambda host: host.run(f"ip address del {ADDRESSES[host.name]}/64 dev eth0"))
+    case.pair.on_both(lambda host: remove_address(host, ADDRESSES[host.name], 64))

@@ -2,6 +2,7 @@
 """The admin points a mount at another address of its server, through sysfs, under load."""
 
 from lib.errors import check, wait_until
+from system.support.addresses import remove_address
 from system.support.case import TRANSPORTS
 from system.support.faults import writing
 
@@ -14,6 +15,6 @@ def run(case):
         case.client.run(f"echo {case.server.address} | tee {TRANSPORTS}/dstaddr")
         wait_until(lambda: f"dst-addr {case.server.address}:20049"
                    in case.client.run("rdma resource show cm_id"), "a connection to that address")
-        case.server.run(f"ip address del {OLD_ADDRESS}/24 dev eth0")
+        remove_address(case.server, OLD_ADDRESS)
         shown = case.client.run(f"cat {TRANSPORTS}/dstaddr").strip()
         check(shown == case.server.address, f"dstaddr shows {shown}")

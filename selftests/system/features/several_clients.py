@@ -2,6 +2,7 @@
 """Two hosts share one file, over three connections. The server's host is the second client."""
 
 from lib.errors import check
+from system.support.addresses import remove_address
 
 SECOND_ADDRESS = "192.0.2.11"
 BLOCK = 70_001
@@ -35,4 +36,4 @@ def run(case):
         check(sum(":20049 dst-addr" in line for line in accepted.splitlines()) == len(users),
               f"the server does not have {len(users)} connections:\n{accepted}")
         case.pair.on_both(lambda host: host.run("umount /other"))
-    case.server.run(f"ip address del {SECOND_ADDRESS}/24 dev eth0")
+    remove_address(case.server, SECOND_ADDRESS)

@@ -2,6 +2,7 @@
 """One session uses two addresses of its server. From 6.18 on sysfs adds and removes transports."""
 
 from lib.errors import Skip, check, wait_until
+from system.support.addresses import remove_address
 from system.support.case import TRANSPORTS
 from system.support.faults import writing
 
@@ -36,4 +37,4 @@ def run(case):
                             "/del_xprt")
             check_all_carry_data(case, 2)
         case.client.run("umount /other")
-    case.server.run(f"ip address del {SECOND_ADDRESS}/24 dev eth0")
+    remove_address(case.server, SECOND_ADDRESS)

@@ -9,6 +9,7 @@ from guest.pair import OUR_CLIENT
 from lib.errors import check, wait_until
 from lib.record import Events, Log, doctor_finds, nfsrdma
 from lib.two_links import FIRST, SECOND
+from system.support.addresses import remove_address
 from system.support.faults import writing
 from system.support.filters import filtering, prepare_for_filters
 from system.support.paths import (TWO_PORTS, moves, now, reading, transports, wait_for_places,
@@ -62,7 +63,7 @@ def keep_the_address(case):
         with filtering(case.server, f"protocol ip u32 match ip dst {FIRST.server} action drop"):
             wait_for_places(case, [3])
             reads.check_pause("on the way to the server's other address", start, 1.5)
-    case.server.run(f"ip address delete {ALIAS}/24 dev eth0")
+    remove_address(case.server, ALIAS)
 
 
 def run(case):
