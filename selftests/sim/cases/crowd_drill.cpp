@@ -70,8 +70,10 @@ void refuse_one_more()
 
 void flood(Crowd &crowd)
 {
-	const Workload loads[] = {Workload::write(24 * KiB), Workload::read(24 * KiB),
-				  Workload::small()};
+	// Two in three clients offer four of these, which together exceed the share.
+	const u64 enough = read_budget("transfers", "limit") / crowd.clients.size() / 2;
+	const u32 size = std::max(u32(enough) & ~3U, 24 * KiB);
+	const Workload loads[] = {Workload::write(size), Workload::read(size), Workload::small()};
 	const u64 idle = world.server_bytes;
 
 	world.freezes++;
