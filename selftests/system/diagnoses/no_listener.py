@@ -22,7 +22,8 @@ def wrong_port(case):
     lines = log.lines()
     check(len(lines) == 1 and f"{case.server.address}:20050 on rxe0" in lines[0]
           and "nothing listening on that port" in lines[0], f"{lines}")
-    doctor_finds(case.client, f"{case.server.address} -p 20050", "listener", "refuses", "rdma=y")
+    doctor_finds(case.client, f"{case.server.address} -p 20050", "listener", "refuses",
+                 f"Mount with port={RDMA_PORT}")
 
 
 def server_down(case):
@@ -37,6 +38,7 @@ def server_down(case):
                    "the time to the next try")
         case.note(nfsrdma(case.client, "status", 1))
         case.note(doctor_finds(case.client, "", "reconnect", "has been down", "nothing listening"))
+        doctor_finds(case.client, case.server.address, "listener", "refuses", "rdma=y")
         doctor_finds(case.server, "", "nfsd", "has no RDMA listener", "rdma=y")
         time.sleep(0 if case.short else 35)
         case.server.run(f"echo rdma {RDMA_PORT} >/proc/fs/nfsd/portlist")
