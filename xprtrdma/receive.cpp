@@ -245,7 +245,7 @@ std::optional<Result<u32>> Requester::pin_and_place(const Call &call)
 	return length;
 }
 
-// Under krb5i and krb5p NFS hears of it only from the server.
+// Under krb5i and krb5p the server makes NFS bind each new connection.
 void Requester::tell_of_lost_callback_path(const Call &call, u32 reply_length)
 {
 	const RequestDescription request = call.request.describe();

@@ -78,6 +78,7 @@ StatusSource::Reading Connection::take_reading(Latencies &latencies)
 //
 // Only a Call makes a client bind its callbacks to a new connection, and nfsd revokes a delegation
 // that it cannot recall meanwhile. So such a connection ends with a Call that must be sent again.
+// No Call may ever come, and so a second request is carried out at once.
 Result<> Connection::close_for_admin()
 {
 	constexpr Duration stalled_after = seconds(1);
@@ -87,7 +88,7 @@ Result<> Connection::close_for_admin()
 		return Done{};
 
 	const std::optional<Instant> oldest_call = owner_.usage(usage()).oldest_call;
-	if (owner_.carries_callbacks() &&
+	if (owner_.carries_callbacks() && closes_with_next_call_.read() == 0 &&
 	    !(oldest_call && now().since(*oldest_call) >= stalled_after)) {
 		closes_with_next_call_.write(1);
 		return Errno::in_progress;

@@ -139,6 +139,8 @@ def run(args: argparse.Namespace) -> Exit:
         later = sum(line["with_next_call"] for line in closed)
         print(f"{verb} {counted(len(closed) - later, 'connection')}{pace}"
               + (f", and {later} will follow." if later else "."))
+        if later:
+            print("The same command again closes at once, but nfsd may then revoke delegations.")
         if need_mount:
             print(f"Only a new mount changes rdma_slot_table_entries for "
                   f"{counted(len(need_mount), 'connection')}; 'nfsrdma settings' lists them.")

@@ -201,6 +201,8 @@ MUTANTS = (
     Mutant("paths", "a drain that gives up holds Calls back for good",
            "xprtrdma/steering.cpp", "requester_.hold_back(given.holds_back);",
            "if (given.holds_back) requester_.hold_back(true);"),
+    Mutant("paths", "a new table cuts an idle client off from its callbacks",
+           REVIEW, "reason == Cause::path_down ||", "reason != Cause::rebalanced ||"),
     Mutant("paths", "a path that has just returned is trusted",
            "xprtrdma/paths/path.hpp", "trusted_from_ = now + probation();", "{}"),
     Mutant("paths", "a new mount fails with its first path",

@@ -103,7 +103,8 @@ def test_connection_with_callbacks_is_not_called_closed(scratch):
     host.table_error = errno.EINPROGRESS
     check_equal(host.nfsrdma("close --id 3").splitlines(), [
         "3, to client 192.0.2.9:700, carries callbacks, and will close with its next Call.",
-        "Closed 0 connections, and 1 will follow."])
+        "Closed 0 connections, and 1 will follow.",
+        "The same command again closes at once, but nfsd may then revoke delegations."])
     check_equal(host.nfsrdma_json("close --id 3")["connections"][0]["with_next_call"], True)
 
 

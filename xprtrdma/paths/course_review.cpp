@@ -139,10 +139,11 @@ void Course::drain_if_misplaced(PathSet &set, const Situation &situation, Orders
 	} else if (situation.load.credits_used != 0 || situation.load.is_tied ||
 		   situation.has_callback_in_progress) {
 		drain_.await_replies(time, situation.load.credits_used);
-	} else if (reason != Cause::rebalanced || !situation.takes_callbacks ||
+	} else if (reason == Cause::path_down || !situation.takes_callbacks ||
 		   situation.load.has_held_back_a_call) {
 		orders.close = reason;
-	} else {
+	} else if (reason == Cause::rebalanced) {
+		// From a path that was removed, it waits for that Call however long it takes.
 		drain_.await_next_call(time);
 	}
 }

@@ -3,7 +3,7 @@
 //
 // After a move the server may not know that the old connection is dead, and would send its next
 // recall there. nfsd does not repeat that recall, but revokes the delegation. nfs.ko binds its
-// callbacks to the new connection only once a SEQUENCE has told it that their path is down.
+// callbacks to the new connection once a SEQUENCE has told it that their path is down.
 #pragma once
 
 #include <rpcrdma/proto/xdr.hpp>

@@ -340,6 +340,23 @@ void busy_drain()
 	REQUIRE(drill.flows_within(1 * second) && world.resends == 0, "a drain sends a Call twice");
 }
 
+// Without a connection, nfsd would give up its recalls.
+void idle_session_on_a_removed_path()
+{
+	Drill drill(Drill::Calls::free_to_move, Sharing::nothing, 1);
+
+	drill.rig().has_session = true;
+	drill.paths().apply(~0U);
+	drill.rig().start_warm();
+	drill.paths().apply(2);
+	sleep(5 * second);
+	REQUIRE(Paths::users_of(drill.link(0)) == 1, "an idle session loses its callbacks");
+	world.disturbed = true;
+	drill.rig().start_rpc(Shape::small);
+	drill.rig().finish_within(1 * second, "the Call that ends a drain");
+	REQUIRE(Paths::users_of(drill.link(1)) == 1, "a session stays on a path that was removed");
+}
+
 void bad_tables()
 {
 	const auto many = [](const char *before, u32 count, const char *after) {
@@ -388,7 +405,8 @@ void path_drill()
 {
 	one_of({silent_link, silent_link, removed_device, tied_calls, tied_calls, killed_calls,
 		path_that_loses_data, stopped_server, tie_outlasts_table, both_links,
-		frozen_or_healthy, first_contact, changed_table, busy_drain, bad_tables})();
+		frozen_or_healthy, first_contact, changed_table, busy_drain,
+		idle_session_on_a_removed_path, bad_tables})();
 }
 
 } // namespace sim

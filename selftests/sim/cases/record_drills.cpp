@@ -108,6 +108,12 @@ void callbacks_put_off_a_close()
 	sleep(1500 * ms);
 	REQUIRE(close_one(role) == 0, "a stalled connection cannot be closed");
 	rig.finish_within(15 * second, "an admin's close loses an RPC");
+
+	sleep(3 * second);
+	rig.start_callback();
+	rig.finish_within(200 * ms, "a callback");
+	REQUIRE(close_one(role) == -EINPROGRESS && close_one(role) == 0, "an admin cannot insist");
+	sleep(1 * second);
 }
 
 void age_outlives_connection()

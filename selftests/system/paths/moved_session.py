@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0-only
-"""After a move, krb5p still works and the server can still recall a delegation."""
+"""After a move, krb5p still works and the server can still recall a delegation.
+
+Without a load no Reply is lost with the link, and the server takes the old connection for alive."""
+
+import contextlib
 
 from guest.pair import OUR_CLIENT
 from lib.errors import wait_until
@@ -13,34 +17,26 @@ MACHINE = TWO_PORTS
 VERSIONS = ("4.1", "4.2")
 
 
-def recall_after_move(case, flavour, recall):
-    wait_for_places(case, [2])
-    wait_until(lambda: case.stats().operations["BIND_CONN_TO_SESSION"], "a new binding")
-    case.note(f"sec={flavour}: the recalls took {recall():.1f} s")
-    case.check_round_trip(f"after-{flavour}")
-
-
-def move_unnoticed(case):
-    """No Reply is lost with the link, so the server takes the old connection for alive."""
-    with (with_paths(case), case.mounted(may_reconnect=True), delegated(case, "sys") as recall):
+def move_and_recall(case, flavour, under_load):
+    name = f"{flavour}-{'busy' if under_load else 'idle'}"
+    with (with_paths(case),
+          case.mounted(f"sec={flavour}", may_reconnect=True,
+                       server="server" if flavour != "sys" else ""),
+          delegated(case, name) as recall):
         wait_for_places(case, [1])
-        with FIRST.shaped([case.server]), FIRST.shaped([case.client]):
+        with (free_to_move(case) if under_load else contextlib.nullcontext(),
+              FIRST.shaped([case.server]), FIRST.shaped([case.client])):
             case.client.run(f"stat -f {case.on_client}")
-            recall_after_move(case, "sys", recall)
-
-
-def move_under_load(case):
-    """Only the server can tell this client to bind anew, once a Reply has failed."""
-    with (with_paths(case), case.mounted("sec=krb5p", may_reconnect=True, server="server"),
-          delegated(case, "krb5p") as recall):
-        wait_for_places(case, [1])
-        with (free_to_move(case), FIRST.shaped([case.server]), FIRST.shaped([case.client])):
-            recall_after_move(case, "krb5p", recall)
+            wait_for_places(case, [2])
+            wait_until(lambda: case.stats().operations["BIND_CONN_TO_SESSION"], "a new binding")
+            case.note(f"{name}: the recalls took {recall():.1f} s")
+            case.check_round_trip(f"after-{name}")
 
 
 def run(case):
     # The client's root is nobody under Kerberos.
     case.server.run(f"chmod 777 {case.on_server}")
-    move_unnoticed(case)
+    move_and_recall(case, "sys", under_load=False)
     with kerberos.realm(case.pair):
-        move_under_load(case)
+        for under_load in (False, True):
+            move_and_recall(case, "krb5p", under_load)
