@@ -11,7 +11,7 @@ from system.support.paths import TWO_PORTS, moves, reading, with_paths
 PAIRINGS = OUR_CLIENT
 MACHINE = TWO_PORTS
 KERNELS = ("stock",)
-# So low that the links are the limit, even on a busy host.
+# So low that the links are the limit, if the two guests have two cores to themselves.
 RATE = "rate 6mbit"
 
 
