@@ -112,7 +112,8 @@ void callbacks_put_off_a_close()
 	sleep(3 * second);
 	rig.start_callback();
 	rig.finish_within(200 * ms, "a callback");
-	REQUIRE(close_one(role) == -EINPROGRESS && close_one(role) == 0, "an admin cannot insist");
+	REQUIRE(close_one(role) == -EINPROGRESS, "an idle client loses its callbacks");
+	REQUIRE(close_one(role) == 0, "an admin cannot insist");
 	sleep(1 * second);
 }
 
