@@ -3,10 +3,9 @@
 
 import time
 
-from lib.errors import wait_until
 from lib.host import TOOLS
 from lib.record import Events
-from system.support.addresses import remove_address
+from system.support.addresses import remove_address, wait_until_unused
 from system.support.case import TRANSPORTS
 from system.support.faults import black_hole, check_no_stall
 from system.support.transports import WAITING, timed_write, transport_to, wait_for_rpcs
@@ -20,10 +19,8 @@ LONG_OUTAGE = 22
 
 
 def disconnect_idle_mount(case):
-    """Soft-RoCE loses its management queue if it has to send from an address that has gone."""
     case.client.run(f"echo {OLD_ADDRESS} | tee {TRANSPORTS}/dstaddr")
-    wait_until(lambda: OLD_ADDRESS not in case.server.run("rdma resource show cm_id"),
-               "the server to end the connection")
+    wait_until_unused(case.server, OLD_ADDRESS)
 
 
 def check_move(case, outage, seconds):
