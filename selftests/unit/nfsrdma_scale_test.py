@@ -7,8 +7,8 @@ from .expect import check_contains, check_equal
 from .sample_host import CLIENT, MOUNTED, OVER_RDMA, SERVER, VISITOR, SampleHost, crowd
 
 FEW, FACTOR = 12, 10
-# Lists and tables grow in steps, and a small heap hides behind that of the start.
-SLACK = {"lines": 1.1, "bytes": 1.5}
+# Lists and tables grow in steps.
+SLACK = {"lines": 1.1, "bytes": 1.2}
 
 
 def fleet(scratch, clients, mounts):

@@ -7,6 +7,7 @@ if the sample has mock servers does time pass, and are they reached, on the loop
 
 import atexit
 import errno
+import gc
 import importlib
 import io
 import itertools
@@ -145,6 +146,9 @@ def meter(report: Path) -> None:
     importlib.import_module("nfsrdmalib.cli")
     atexit.register(lambda: report.write_text(json.dumps(
         {"lines": lines, "bytes": tracemalloc.get_traced_memory()[1]})))
+    # The moment of a collection depends on what ran before, even on cached bytecode. Without any,
+    # garbage counts too, and the peak is an upper bound.
+    gc.disable()
     tracemalloc.start()
     sys.settrace(count)
 
