@@ -64,16 +64,13 @@ def _close(file: FileIO, lines: list[Fields], rate: float) -> Iterator[Fields]:
         yield line
 
 
-def _is_up(line: Fields) -> bool:
-    return bool(line["state"] == "established")
-
-
 def _idle_hosts(texts: list[str], chosen: Hosts, lines: list[Fields]) -> Iterator[str]:
     """Why each of them closes nothing."""
     known: set[str] = set()
     up: set[str] = set()
     for line in record.without_listeners(lines):
-        (up if _is_up(line) else known).update(chosen.matching(peers.host_of(line)))
+        matching = chosen.matching(peers.host_of(line))
+        (up if record.is_established(line) else known).update(matching)
     for text in dict.fromkeys(texts):
         if text not in up:
             yield (f"no connection with {text} is established" if text in known
@@ -90,7 +87,7 @@ def _idle_ids(ids: set[int], chosen: Hosts, lines: list[Fields]) -> Iterator[str
             yield f"{number} is a listener, which only nfsd can close"
         elif (host := peers.host_of(line)) not in chosen:
             yield f"connection {number} is with {host}, which is not among the hosts given"
-        elif not _is_up(line):
+        elif not record.is_established(line):
             yield f"connection {number} is not established, so there is nothing to close"
 
 
@@ -122,7 +119,7 @@ def run(args: argparse.Namespace) -> Exit:
     named = [line for line in record.without_listeners(everything)
              if (not ids or line["id"] in ids) and peers.host_of(line) in chosen]
     lines, need_mount = _with_old_settings(named) if args.old_settings else (named, [])
-    lines = list(filter(_is_up, lines))
+    lines = list(filter(record.is_established, lines))
     if args.dry_run:
         verb = "Would close"
         closed = _tell(iter(lines), verb, args.json)

@@ -63,11 +63,15 @@ def causes() -> dict[str, str]:
     return {name: text for name, _, text in (line.partition(" ") for line in _lines("causes"))}
 
 
+def is_established(connection: Fields) -> bool:
+    return bool(connection["state"] == "established")
+
+
 def is_down(connection: Fields) -> bool:
     """A connection that nothing needs is merely idle."""
     if connection["role"] == "listener":
         return bool(connection["state"] != "listening")
-    return bool(connection["state"] != "established" and connection["outage_ms"] > 0
+    return bool(not is_established(connection) and connection["outage_ms"] > 0
                 and connection["rpcs_waiting"] > 0)
 
 

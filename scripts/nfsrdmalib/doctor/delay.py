@@ -60,7 +60,7 @@ def of_large_calls(server: str, trial: probes.Trial) -> Finding:
 def check_round_trips(scope: Scope) -> Iterator[Finding]:
     """A server cannot send Calls, but it has probed the clients that were quiet."""
     lines = [line for line in (record.connections() if loaded_module().keeps_record else [])
-             if line["role"] == "server" and line["state"] == "established" and scope.covers(line)]
+             if line["role"] == "server" and record.is_established(line) and scope.covers(line)]
     if probed := [line for line in lines if line.get("round_trip_us")]:
         slowest = max(probed, key=lambda line: int(line["round_trip_us"]))
         seconds = slowest["round_trip_us"] / 1e6

@@ -38,7 +38,7 @@ def _stalls(lines: list[Fields]) -> dict[tuple[str, str], Stall]:
     served = _served_peers(lines)
     hosts: dict[tuple[str, str], list[Fields]] = {}
     for line in lines:
-        if line["state"] == "established":
+        if record.is_established(line):
             hosts.setdefault(_host(line), []).append(line)
     found = {}
     for (role, host), own in hosts.items():
@@ -73,7 +73,7 @@ class Watch:
             raise Unavailable(f"the age of Calls and recent failures are not known: {module}")
         lines = _lines(self._scope)
         settled = {_host(line) for line in lines
-                   if line["state"] == "established" and line["state_ms"] >= RESEND_MS}
+                   if record.is_established(line) and line["state_ms"] >= RESEND_MS}
         stalls = _stalls(lines) | {key: stall for key, stall in self._before.items()
                                    if key not in settled}
         for (role, host), stall in stalls.items():

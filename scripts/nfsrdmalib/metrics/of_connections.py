@@ -55,8 +55,9 @@ def _of_fields(fields: tuple[tuple[str, str, str], ...], lines: list[Fields]) ->
 
 
 def families(connections: list[Fields]) -> Iterator[Family]:
-    lines = [line | {"established": line["state"] == "established", "down": record.is_down(line)}
-             for line in connections]
+    lines: list[Fields] = [
+        line | {"established": record.is_established(line), "down": record.is_down(line)}
+        for line in connections]
     points = MountPoints(nfs_mounts())
     yield Family("nfsrdma_connection_info", "A connection's device, and why it last failed.",
                  [Sample(_labels(line, device=line["device"], last_error=line["last_error"]), 1)
