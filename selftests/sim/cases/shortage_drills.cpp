@@ -155,14 +155,14 @@ void few_bounce_buffers(Rig &rig)
 	server.mappable = length + 16 * KiB;
 	rig.start_warm();
 
-	const u64 elsewhere = one_in(2) ? length : 0;
+	const u64 elsewhere = one_in(4) ? 0 : length;
 	server.mappable -= elsewhere;
 	for (u32 count = 0; count < 8; count++) {
 		Exchange &exchange = rig.start_rpc(Shape::small);
 
 		(one_in(4) ? exchange.call : exchange.reply).add_item(length);
 	}
-	sleep(skewed(2 * second));
+	sleep(below(2 * second));
 	server.mappable += elsewhere;
 	rig.finish_within(500 * ms, "transfers that wait for bounce buffers");
 	REQUIRE(rig.attempts() == 1, "a lack of bounce buffers breaks the connection");
