@@ -7,7 +7,7 @@ from statistics import geometric_mean, median
 from typing import NamedTuple
 
 from guest.adapter.device import Adapter
-from guest.pair import PAIRINGS
+from guest.pair import PAIRINGS, Pair
 from lib import cache
 
 from . import chart, lockstep
@@ -65,16 +65,22 @@ class Results:
         self._costs: dict[tuple[str, str, Work, str], list[Cost]] = defaultdict(list)
         for boot in range(BOOTS):
             with lockstep.running(adapter) as pair:
-                loaded = None
-                # Neither module always finds the guests fresh.
-                for pairing, version, works in plan[::-1] if boot % 2 else plan:
-                    progress(f"boot {boot + 1} of {BOOTS}: {pairing}, NFSv{version}")
-                    if pairing != loaded:
-                        pair.load(PAIRINGS[(loaded := pairing).partition(",")[0]])
-                    with lockstep.mounted(pair, version, pairing == WITH_PATHS):
-                        for one in works:
-                            for side, cost in zip(SIDES, lockstep.measure(pair, one)):
-                                self._costs[pairing, version, one, side].append(cost)
+                for due in lockstep.by_memory(pair, [one for _, _, works in plan for one in works]):
+                    # Neither module always finds the guests fresh.
+                    self._measure(pair, boot, plan[::-1] if boot % 2 else plan, due)
+
+    def _measure(self, pair: Pair, boot: int, plan: Sequence[Series], due: list[Work]) -> None:
+        loaded = None
+        for pairing, version, planned in plan:
+            if not (works := [one for one in planned if one in due]):
+                continue
+            progress(f"boot {boot + 1} of {BOOTS}: {pairing}, NFSv{version}")
+            if pairing != loaded:
+                pair.load(PAIRINGS[(loaded := pairing).partition(",")[0]])
+            with lockstep.mounted(pair, version, pairing == WITH_PATHS):
+                for one in works:
+                    for side, cost in zip(SIDES, lockstep.measure(pair, one)):
+                        self._costs[pairing, version, one, side].append(cost)
 
     def thousands(self, pairing: str, version: str, one: Work, side: str) -> float:
         return median(cost.thousands for cost in self._costs[pairing, version, one, side])
@@ -168,6 +174,11 @@ def _report_counters(report: Report, results: Results) -> None:
             report.target(results.counter("ours/ours", one, side, "sges")
                           < results.counter("stock/stock", one, side, "sges") / 10,
                           f"{one.name}: our {side} joins adjacent pages")
+    for one in (one for one in OTHER_MEMORY if "scattered" in one.action):
+        for side in SIDES:
+            report.target(results.counter("ours/ours", one, side, "sges")
+                          > results.counter("stock/stock", one, side, "sges") * 0.9,
+                          f"{one.name}: the pages of the {side} are really apart")
     report.table("Counts for each operation: stock / ours.", ["Work", "Side", *COUNTERS.values()],
                  ([one.name, side, *(cell(one, side, name) for name in COUNTERS)]
                   for one in (*WORKS, *OTHER_MEMORY) for side in SIDES))

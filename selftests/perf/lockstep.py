@@ -2,7 +2,7 @@
 """Runs one kind of work between two guests on the emulated adapter, and counts each side."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from guest.adapter.device import DEVICE, Adapter
@@ -20,6 +20,7 @@ from .work import MIB, Work
 SIDES = ("client", "server")
 # By the word that an action starts with.
 FILES = {"scattered": f"{work.FILE}-scattered", "buffered": f"{work.FILE}-large-folios"}
+SIEVE = "/run/sieve"
 
 
 class Cost(NamedTuple):
@@ -46,6 +47,17 @@ def running(adapter: Adapter = Adapter()) -> Iterator[Pair]:
             mount -o remount,huge=never .
             grep -q '^ShmemHugePages: *[1-9]' /proc/meminfo""")
         yield pair
+
+
+def by_memory(pair: Pair, works: Sequence[Work]) -> Iterator[list[Work]]:
+    """First those for a fresh server. For the others its free pages are scattered, for good."""
+    yield [one for one in works if "scattered" not in one.action]
+    if scattered := [one for one in works if "scattered" in one.action]:
+        pair.server.run(f"""
+            mkdir {SIEVE}; mount -t ramfs sieve {SIEVE}
+            echo 2 >/proc/sys/vm/drop_caches
+            {TOOLS}/load {SIEVE}/kept sieve {MIB} 1 96""")
+        yield scattered
 
 
 def _read_counters(host: Host) -> dict[str, int]:

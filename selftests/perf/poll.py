@@ -6,16 +6,19 @@ from statistics import median
 
 from guest.adapter.device import Adapter
 from guest.pair import PAIRINGS, Pair
-from lib.host import TOOLS, Host
+from lib.host import TOOLS
 
 from . import guests, lockstep, work
-from .adapter import LARGE, OTHER_MEMORY
+from .adapter import BOOTS, LARGE, OTHER_MEMORY
 from .lockstep import SIDES
 from .report import Report, progress
 from .work import MIB, Speed, Work
 
-WORKS = [one._replace(operations=200) for one in (*LARGE, *OTHER_MEMORY)
-         if "buffered" not in one.action]
+DIRECT = [one for one in (*LARGE, *OTHER_MEMORY) if "buffered" not in one.action]
+# These fill the server's Send Queue.
+DEEP = [one._replace(name=f"{one.name}, depth 16", depth=16) for one in DIRECT
+        if "scattered" in one.action]
+WORKS = [one._replace(operations=200) for one in (*DIRECT, *DEEP)]
 # The work function of each module, in /proc/kallsyms.
 POLL_FUNCTIONS = {"stock": r" ib_cq_poll_work\s", "ours": r" t _ZZ.*6Poller4pollEv.*_FUN"}
 
@@ -27,28 +30,37 @@ PRIORITIES = (("stock", None), ("ours", 0), ("ours", -20))
 SERVER_QUEUE = "/sys/bus/workqueue/devices/rpcrdma-server-cq"
 
 
-def run(report: Report) -> None:
+def _load_with_meter(pair: Pair, module: str) -> None:
+    pair.load(PAIRINGS[f"{module}/{module}"])
+    pair.on_both(lambda host: host.run(f"""
+        [ ! -e /proc/rpcrdma_meter ] || rmmod rpcrdma_meter
+        address=$(grep -e '{POLL_FUNCTIONS[module]}' /proc/kallsyms | cut -d' ' -f1)
+        insmod {TOOLS}/rpcrdma_meter.ko poll_function=0x$address"""))
+
+
+def _count_in_one_boot() -> dict[tuple[str, Work, str], float]:
     counts = {}
     with lockstep.running() as pair:
-        for module, pattern in POLL_FUNCTIONS.items():
-            def start_meter(host: Host) -> None:
-                host.run(f"""
-                    [ ! -e /proc/rpcrdma_meter ] || rmmod rpcrdma_meter
-                    insmod {TOOLS}/rpcrdma_meter.ko \\
-                        poll_function=0x$(grep -e '{pattern}' /proc/kallsyms | cut -d' ' -f1)""")
+        for works in lockstep.by_memory(pair, WORKS):
+            for module in POLL_FUNCTIONS:
+                progress(f"counting the poll of {module}")
+                _load_with_meter(pair, module)
+                with lockstep.mounted(pair):
+                    for one in works:
+                        for side, cost in zip(SIDES, lockstep.measure(pair, one)):
+                            counts[module, one, side] = cost.counters["poll_ns"] / 1000
+    return counts
 
-            progress(f"counting the poll of {module}")
-            pair.load(PAIRINGS[f"{module}/{module}"])
-            pair.on_both(start_meter)
-            with lockstep.mounted(pair):
-                for one in WORKS:
-                    for side, cost in zip(SIDES, lockstep.measure(pair, one)):
-                        counts[module, one, side] = cost.counters["poll_ns"] / 1000
+
+def run(report: Report) -> None:
+    boots = [_count_in_one_boot() for _ in range(BOOTS)]
+    counts = {key: median(boot[key] for boot in boots) for key in boots[0]}
     for one in WORKS:
         for side in SIDES:
             report.target(0 < counts["ours", one, side] <= counts["stock", one, side],
                           f"{one.name}, {side}: the poll does no more than stock's handlers")
-    report.table("Thousands of instructions in the poll, for each operation: stock / ours.",
+    report.table("Thousands of instructions in the poll, for each operation: stock / ours, "
+                 f"medians of {BOOTS} boots.",
                  ["Work", "Client", "Server"],
                  ([one.name, *(f"{counts['stock', one, side]:.2f} / {counts['ours', one, side]:.2f}"
                                for side in SIDES)] for one in WORKS))

@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0-only
 /*
- * usage: load FILE [buffered-|scattered-]read|write|create SIZE DEPTH OPERATIONS
+ * usage: load FILE [buffered-|scattered-]read|write|create|sieve SIZE DEPTH OPERATIONS
  *
  * Sequential I/O between two marks. It is fio's loop without fio's start and its polling threads,
  * which would be counted. Buffered I/O has no depth: the kernel's readahead and writeback make it.
  *
  * A guest that has just booted hands out pages in ascending order. Touching them backwards leaves
  * none of them adjacent, as on a host that has run for long. "scattered" does that to the buffers,
- * and "create" to a new file on a tmpfs.
+ * and "create" to a new file on a tmpfs. "sieve" does it to the free pages that the kernel's own
+ * allocations get next: its file, on a ramfs, keeps every other one.
  */
 #define _GNU_SOURCE
 #include <err.h>
@@ -120,6 +121,18 @@ static void create_scattered(const char *path)
 	}
 }
 
+static void create_sieve(const char *path)
+{
+	static const char page[PAGE];
+	const int holes = creat(path, 0644);
+	const int kept = unlink(path) ? -1 : creat(path, 0644);
+
+	for (long offset = 0; offset < job.operations * job.size; offset += PAGE) {
+		if (write(holes, page, PAGE) != PAGE || write(kept, page, PAGE) != PAGE)
+			err(1, "%s", path);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	bool buffered;
@@ -133,6 +146,10 @@ int main(int argc, char **argv)
 	job.operations = atol(argv[5]);
 	if (!strcmp(argv[2], "create")) {
 		create_scattered(argv[1]);
+		return 0;
+	}
+	if (!strcmp(argv[2], "sieve")) {
+		create_sieve(argv[1]);
 		return 0;
 	}
 	job.file = open(argv[1], O_RDWR | (buffered ? 0 : O_DIRECT));
