@@ -19,6 +19,7 @@ Poller::Poller(Channel &channel, MessageSink &sink, Lifecycle &lifecycle, Gate &
 	: channel_(channel), sink_(sink), lifecycle_(lifecycle), gate_(gate)
 {
 	poll_.bind<&Poller::poll>(*this, queue, "rpcrdma_poll");
+	refill_.bind<&Poller::refill>(*this, queue, "rpcrdma_refill");
 	late_poll_.bind<&Poller::poll_late>(*this, SHIM_WQ_COMPLETION, "rpcrdma_late_poll");
 }
 
@@ -46,6 +47,14 @@ void Poller::poll_late()
 	poll_soon();
 }
 
+// What has waited for the Send Queue can be megabytes of single pages. Posting them in the poll
+// would tie the connection to one CPU.
+void Poller::refill()
+{
+	if (const Gate::Pass pass(gate_); pass)
+		channel_.sends().refill();
+}
+
 // The Sends come first: they free what the messages need, and the error of one explains the
 // Receives that it has flushed. Returns the larger of the two numbers.
 u32 Poller::reap()
@@ -64,8 +73,8 @@ u32 Poller::reap_sends()
 		if (has_succeeded(completion))
 			batch_[successes++].id = completion.id;
 	}
-	if (successes != 0)
-		channel_.sends().complete(completions.first(successes));
+	if (successes != 0 && channel_.sends().complete(completions.first(successes)))
+		refill_.queue();
 	return completions.size();
 }
 
@@ -152,6 +161,7 @@ void Poller::drain()
 
 void Poller::cancel()
 {
+	refill_.cancel();
 	late_poll_.cancel();
 	poll_.cancel();
 }

@@ -140,18 +140,23 @@ void SendQueue::collect(SendQueueState &queue, u64 id, List<Operation> &finished
 	}
 }
 
-void SendQueue::complete(Span<const Completion> successes)
+bool SendQueue::complete(Span<const Completion> successes)
 {
 	List<Operation> finished;
-
-	queue_.with([&](SendQueueState &queue) {
+	const bool needs_refill = queue_.with([&](SendQueueState &queue) {
 		for (const Completion &success : successes)
 			collect(queue, success.id, finished);
-		if (!queue.waiting.empty())
-			post_waiting(queue);
+		return !queue.waiting.empty();
 	});
+
 	while (Operation *operation = finished.pop_front())
 		operation->retire(Outcome::done);
+	return needs_refill;
+}
+
+void SendQueue::refill()
+{
+	queue_.with([this](SendQueueState &queue) { post_waiting(queue); });
 }
 
 void SendQueue::post_waiting(SendQueueState &queue)

@@ -51,6 +51,7 @@ private:
 
 	void poll();
 	void poll_late();
+	void refill();
 	u32 reap_sends();
 	u32 reap_receives();
 	bool has_succeeded(const Completion &completion);
@@ -62,6 +63,7 @@ private:
 	Gate &gate_;
 	Work poll_;
 	Work late_poll_;
+	Work refill_;
 	Completion batch_[batch_size]{};
 	u32 markers_out_ = 0;
 	Evidence evidence_;

@@ -165,8 +165,11 @@ public:
 	// Has the completions that are due bring a poll, or the next one if none is.
 	void await_completions();
 
-	// From the poll: these work requests have succeeded, and the poll is about to rest.
-	void complete(Span<const Completion> successes);
+	// From the poll: these work requests have succeeded. Returns true if operations wait for
+	// the entries that are now free, and then refill() must follow.
+	bool complete(Span<const Completion> successes);
+	void refill();
+	// The poll is about to rest.
 	void watch();
 
 	// Ends a pause that has lasted this long. Returns false if it goes on.
