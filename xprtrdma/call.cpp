@@ -17,6 +17,12 @@ struct Prefix {
 
 } // namespace
 
+Result<> Call::init(const Config &, shim_effort effort)
+{
+	TRY(chunks.init(effort));
+	return allocate(usual_size, effort);
+}
+
 Result<> Call::allocate(u32 size, shim_effort effort)
 {
 	const Prefix prefix = {this};

@@ -48,8 +48,8 @@ class Call : public ListNode<>, public PoolItem<Call> {
 public:
 	struct Config {};
 
-	Result<> init(const Config &, shim_effort effort) { return allocate(usual_size, effort); }
-	static u32 extra_memory(const Config &) { return usual_size; }
+	Result<> init(const Config &, shim_effort effort);
+	static u32 extra_memory(const Config &) { return usual_size + Chunks::extra_memory(); }
 
 	// Gives the request its buffers. Returns their new size if they had to grow, and else 0.
 	Result<u32> attach(RpcRequest owner, size_t call_size, size_t reply_size);

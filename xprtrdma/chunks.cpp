@@ -3,11 +3,21 @@
 
 namespace rpcrdma::client {
 
-Result<> Chunks::offer_to_read(Channel &channel, Pooled<ChunkMapping> chunk, const XdrBuffer &call,
+Result<Mapping *> Chunks::take_mapping(ChunkMappings &mappings, u32 length,
+				       Pooled<ChunkMapping> &keeper)
+{
+	if (!std::exchange(has_any_, true) && length <= max_small_chunk) {
+		small_.move_to(mappings.for_small_chunks);
+		return &small_;
+	}
+	keeper = TRY(mappings.pool.take());
+	return &keeper->mapping;
+}
+
+Result<> Chunks::offer_to_read(Channel &channel, ChunkMappings &mappings, const XdrBuffer &call,
 			       Range range, bool transient_pages, Segments &segments)
 {
-	readable_ = std::move(chunk);
-	Mapping &mapping = readable_->mapping;
+	Mapping &mapping = *TRY(take_mapping(mappings, range.length, readable_));
 	const Range after_head = overlap(range, {call.head().end(), call.length()});
 
 	if (range.offset < call.head().end())
@@ -18,12 +28,11 @@ Result<> Chunks::offer_to_read(Channel &channel, Pooled<ChunkMapping> chunk, con
 	return assign_regions(channel, mapping, Access::remote_read, segments);
 }
 
-Result<> Chunks::offer_to_write(Channel &channel, Pooled<ChunkMapping> chunk,
-				const XdrBuffer &reply, Range range, const XdrBuffer &overflow,
-				Segments &segments)
+Result<> Chunks::offer_to_write(Channel &channel, ChunkMappings &mappings, const XdrBuffer &reply,
+				Range range, const XdrBuffer &overflow, Segments &segments)
 {
-	writable_ = std::move(chunk);
-	Mapping &mapping = writable_->mapping;
+	Mapping &mapping =
+		*TRY(take_mapping(mappings, range.length + overflow.pages().length, writable_));
 
 	TRY(mapping.add(reply, range));
 	TRY(mapping.add_and_hold(overflow, overflow.pages()));
@@ -50,8 +59,10 @@ void Chunks::unmap()
 	};
 
 	registration_.recycle_regions();
+	small_.clear();
 	recycle(readable_);
 	recycle(writable_);
+	has_any_ = false;
 }
 
 } // namespace rpcrdma::client

@@ -31,8 +31,9 @@ SetupResult<> Requester::prepare(Channel &channel, u32 slots, u32 other_receives
 	if (regions.regions_needed - if_bounced > max_offered_segments)
 		return Failure{Cause::unsuitable_device, int(Errno::too_large)};
 	TRY(blame(Cause::no_resources,
-		  mappings_.open(Mapping::Config::of(channel.domain(), max_chunk_pages),
-				 chunks_per_call, chunks_per_call * slots)));
+		  mappings_.pool.open(Mapping::Config::of(channel.domain(), max_chunk_pages),
+				      chunks_per_call, chunks_per_call * slots)));
+	mappings_.for_small_chunks = Mapping::Config::of(channel.domain(), small_chunk_pages);
 	if (receives.provide(other_receives + 1, SHIM_PATIENT) <= other_receives)
 		return Failure{Cause::no_resources, int(Errno::no_memory)};
 
@@ -61,7 +62,7 @@ void Requester::on_drained()
 		return call;
 	};
 
-	mappings_.close();
+	mappings_.pool.close();
 	outstanding_.with([](OutstandingCalls &outstanding) { outstanding.null_call.reset(); });
 	while (Call *call = outstanding_.with(end_oldest))
 		on_fenced(*call);
@@ -177,7 +178,7 @@ RpcUsage Requester::usage() const
 		.bytes_readable = statistics_.bytes_readable,
 		.bytes_placed = statistics_.bytes_placed,
 		.stalls = statistics_.stalls,
-		.memory = mappings_.usage().memory,
+		.memory = mappings_.pool.usage().memory,
 	};
 
 	const auto note = [&](Instant sent) {

@@ -79,7 +79,7 @@ public:
 	void end_call(Call &call);
 	// Returns true if any Call waits for its Reply.
 	bool check_deadlines();
-	void trim_pools() { mappings_.trim(); }
+	void trim_pools() { mappings_.pool.trim(); }
 
 	Load load() const;
 	// No more Calls are sent on this connection, until it is told otherwise.
@@ -134,7 +134,7 @@ private:
 	const RpcTransport &xprt_;
 	Connection &connection_;
 	Statistics &statistics_;
-	Pool<ChunkMapping> mappings_;
+	ChunkMappings mappings_;
 	mutable Locked<OutstandingCalls> outstanding_;
 	WaitQueue call_fenced_;
 	PerConnection current_;

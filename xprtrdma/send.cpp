@@ -188,12 +188,12 @@ Result<> Requester::marshal_with_chunks(Channel &channel, Call &call, SendBuffer
 	call.reply_head = request_.receive.head_length;
 	readable_.clear();
 	if (plan.call_form != CallForm::short_message)
-		TRY(call.chunks.offer_to_read(channel, TRY(mappings_.take()), out, plan.readable,
+		TRY(call.chunks.offer_to_read(channel, mappings_, out, plan.readable,
 					      request_.send_pages_transient, readable_));
 	if (plan.reply_form != ReplyForm::short_message)
-		TRY(call.chunks.offer_to_write(channel, TRY(mappings_.take()),
-					       XdrBuffer(request_.receive), plan.writable,
-					       call.overflow.buffer(), call.offered));
+		TRY(call.chunks.offer_to_write(channel, mappings_, XdrBuffer(request_.receive),
+					       plan.writable, call.overflow.buffer(),
+					       call.offered));
 	if (!channel.agreement().peer_announced)
 		call.offered = cut_as_stock(call.offered, plan);
 
