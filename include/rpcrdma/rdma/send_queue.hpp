@@ -52,8 +52,8 @@ public:
 private:
 	friend class SendQueue;
 
-	// Room for 1 MiB and its Send, or for 400 KiB if no two pages are adjacent. With more, a
-	// server's connection would no longer fit into 8 KiB.
+	// Room for 1 MiB and its Send, or for 400 KiB if no two pages are adjacent. Every
+	// connection pays for it, even an idle one.
 	static constexpr u32 max_requests = 18;
 	static constexpr u32 max_sges = 128;
 
