@@ -21,7 +21,7 @@ SECONDS_TO_REST, SECONDS_TO_SHRINK = 5, 30
 # In MiB. Stock's client holds 4.7 on Linux 6.12.
 LIMITS = {"client": 2.35, "server": 160 / KIB}
 # For a client's connection that has carried no load.
-UNUSED_CLIENT = 1.27
+UNUSED_CLIENT = 1.22
 # Two readings of an idle host differ by up to 1 MiB.
 NOISE = 1 / COUNTS[0]
 
