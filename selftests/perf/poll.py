@@ -15,10 +15,13 @@ from .report import Report, progress
 from .work import MIB, Speed, Work
 
 DIRECT = [one for one in (*LARGE, *OTHER_MEMORY) if "buffered" not in one.action]
-# These fill the server's Send Queue.
-DEEP = [one._replace(name=f"{one.name}, depth 16", depth=16) for one in DIRECT
-        if "scattered" in one.action]
-WORKS = [one._replace(operations=200) for one in (*DIRECT, *DEEP)]
+DEEP = {one: one._replace(name=f"{one.name}, depth 16", depth=16) for one in DIRECT
+        if "scattered" in one.action}
+# The server's Send Queue holds four of those, so its poll still wakes for every four, and then also
+# wakes a worker. Posting them itself would take several times as much.
+DEEP_GROWTH = 1.5
+WORKS = [*DIRECT, *DEEP.values()]
+OPERATIONS = 200
 # The work function of each module, in /proc/kallsyms.
 POLL_FUNCTIONS = {"stock": r" ib_cq_poll_work\s", "ours": r" t _ZZ.*6Poller4pollEv.*_FUN"}
 
@@ -47,7 +50,8 @@ def _count_in_one_boot() -> dict[tuple[str, Work, str], float]:
                 _load_with_meter(pair, module)
                 with lockstep.mounted(pair):
                     for one in works:
-                        for side, cost in zip(SIDES, lockstep.measure(pair, one)):
+                        costs = lockstep.measure(pair, one._replace(operations=OPERATIONS))
+                        for side, cost in zip(SIDES, costs):
                             counts[module, one, side] = cost.counters["poll_ns"] / 1000
     return counts
 
@@ -55,10 +59,13 @@ def _count_in_one_boot() -> dict[tuple[str, Work, str], float]:
 def run(report: Report) -> None:
     boots = [_count_in_one_boot() for _ in range(BOOTS)]
     counts = {key: median(boot[key] for boot in boots) for key in boots[0]}
-    for one in WORKS:
-        for side in SIDES:
-            report.target(0 < counts["ours", one, side] <= counts["stock", one, side],
-                          f"{one.name}, {side}: the poll does no more than stock's handlers")
+    for one, side in (*itertools.product(DIRECT, SIDES),
+                      *itertools.product(DEEP.values(), ["client"])):
+        report.target(0 < counts["ours", one, side] <= counts["stock", one, side],
+                      f"{one.name}, {side}: the poll does no more than stock's handlers")
+    for one, deep in DEEP.items():
+        report.target(counts["ours", deep, "server"] <= DEEP_GROWTH * counts["ours", one, "server"],
+                      f"{deep.name}, server: the poll does not post what has waited")
     report.table("Thousands of instructions in the poll, for each operation: stock / ours, "
                  f"medians of {BOOTS} boots.",
                  ["Work", "Client", "Server"],
