@@ -25,12 +25,10 @@ bool Probe::emit(Batch &batch)
 {
 	const SendRequest request = Batch::transfer(SHIM_OP_WRITE, {});
 
-	if (quirks::empty_write_needs_an_entry(channel_->limits())) {
+	if (quirks::empty_write_needs_an_entry(channel_->limits()))
 		batch.add(request, {.key = channel_->domain().local_key()});
-	} else {
-		batch.next() = request;
-		batch.add_next();
-	}
+	else
+		batch.add_described([&](SendRequest &added) { added = request; });
 	return true;
 }
 

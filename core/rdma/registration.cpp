@@ -13,8 +13,7 @@ bool Registration::Walk::emit(Batch &batch)
 			continue;
 		if (!batch.has_room())
 			return false;
-		(region.*describe)(batch.next());
-		batch.add_next();
+		batch.add_described([&](SendRequest &request) { (region.*describe)(request); });
 	}
 	return true;
 }

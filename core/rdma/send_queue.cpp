@@ -13,37 +13,49 @@ void Batch::restart(u64 posted, u32 limit)
 
 // The request and its scatter entries are already in place, after those in use. irdma looks at the
 // first entry whatever the count, unless there is no pointer.
-void Batch::link(u32 count, u32 length)
+void Batch::link(SendRequest &added, u32 count, u32 length)
 {
-	SendRequest &added = requests_[size_];
+	added.length = length;
+
+	const PostedRequest posted = PostedRequest::of(added, xid_);
 
 	added.next = nullptr;
 	added.sges = count == 0 ? nullptr : &sges_[sges_used_];
 	added.sge_count = count;
 	added.flags = 0;
-	added.length = length;
 	if (size_ != 0)
 		requests_[size_ - 1].next = &added;
 	sges_used_ += count;
 	size_++;
 	added.id = last_id();
+	record(added.id, posted);
+}
+
+void Batch::record(u64 id, const PostedRequest &request)
+{
+	history_->note(id, request);
+	if (request.opcode == SHIM_OP_READ)
+		counters_.bytes_received += request.length;
+	else if (request.opcode == SHIM_OP_INVALIDATE)
+		counters_.local_invalidations++;
+	else if (request.opcode != SHIM_OP_REGISTER)
+		counters_.bytes_sent += request.length;
 }
 
 void Batch::add(const SendRequest &request, const Sge &local)
 {
-	requests_[size_] = request;
 	sges_[sges_used_] = local;
-	link(1, local.length);
+	link(requests_[size_] = request, 1, local.length);
 }
 
 void Batch::add_send(const Sge &local, std::optional<RemoteKey> key_to_invalidate)
 {
 	SendRequest &send = requests_[size_];
 
+	sges_[sges_used_] = local;
 	send.opcode = key_to_invalidate ? SHIM_OP_SEND_WITH_INVALIDATE : SHIM_OP_SEND;
 	send.invalidate_key = u32(key_to_invalidate.value_or(RemoteKey{}));
-	sges_[sges_used_] = local;
-	link(1, local.length);
+	link(send, 1, local.length);
 }
 
 u32 Batch::add_transfer(shim_opcode opcode, const Segment &remote, Mapping::Cursor &local,
@@ -53,8 +65,7 @@ u32 Batch::add_transfer(shim_opcode opcode, const Segment &remote, Mapping::Curs
 	const u32 count = local.take({&sges_[sges_used_], sge_limit}, remote.length);
 	const u32 length = local.position() - start;
 
-	requests_[size_] = transfer(opcode, remote);
-	link(count, length);
+	link(requests_[size_] = transfer(opcode, remote), count, length);
 	return length;
 }
 
@@ -71,6 +82,7 @@ Result<> SendQueue::open(u32 depth)
 {
 	TRY(history_.open(depth));
 	queue_.with([&](SendQueueState &queue) {
+		queue.batch.history_ = &history_;
 		queue.depth = depth;
 		queue.stopped = false;
 	});
@@ -79,20 +91,23 @@ Result<> SendQueue::open(u32 depth)
 
 void SendQueue::submit(Operation &first, Operation *second)
 {
-	queue_.with([&](SendQueueState &queue) {
-		const bool was_watched = queue.is_watched();
+	queue_.with([&](SendQueueState &queue) { post_in_turn(queue, first, second); });
+}
 
-		enqueue(queue, first);
-		if (second)
-			enqueue(queue, *second);
-		post_waiting(queue);
-		if (!queue.waiting.empty() && !queue.stopped && !queue.batch.pauses_) {
-			queue.counters.send_queue_stalls++;
-			count(SHIM_COUNT_SEND_QUEUE_FULL);
-		}
-		if (!was_watched)
-			arm_if_watched(queue);
-	});
+void SendQueue::post_in_turn(SendQueueState &queue, Operation &first, Operation *second)
+{
+	const bool was_watched = queue.is_watched();
+
+	enqueue(queue, first);
+	if (second)
+		enqueue(queue, *second);
+	post_waiting(queue);
+	if (!queue.waiting.empty() && !queue.stopped && !queue.batch.pauses_) {
+		queue.batch.counters_.send_queue_stalls++;
+		count(SHIM_COUNT_SEND_QUEUE_FULL);
+	}
+	if (!was_watched)
+		arm_if_watched(queue);
 }
 
 void SendQueue::enqueue(SendQueueState &queue, Operation &operation)
@@ -161,63 +176,49 @@ void SendQueue::refill()
 
 void SendQueue::post_waiting(SendQueueState &queue)
 {
-	while (!queue.waiting.empty() && !queue.stopped && !queue.batch.pauses_) {
-		const u32 room = queue.depth - u32(queue.last_posted - queue.last_completed);
+	List<Operation> &waiting = queue.waiting;
 
-		if (room == 0)
-			return;
-		queue.batch.restart(queue.last_posted, room);
-		fill_batch(queue);
-		queue.last_posted = queue.batch.last_id();
-		if (queue.batch.pauses_) [[unlikely]]
-			queue.paused_at = now();
-
-		// Some of the batch may be on its way all the same, so it all stays until the
-		// drain.
-		if (const Result<> posted = pair_.post(queue.batch.requests_[0]); !posted) {
-			queue.stopped = true;
-			lifecycle_.fail({Cause::post_failed, int(posted.error())});
-		}
+	while (!waiting.empty() && start_batch(queue)) {
+		while (!waiting.empty() && queue.batch.has_room() && emit(queue, *waiting.front()))
+			on_emitted(queue, *waiting.pop_front());
+		post_batch(queue);
 	}
 }
 
-void SendQueue::fill_batch(SendQueueState &queue)
+// Returns false if nothing can be posted now.
+bool SendQueue::start_batch(SendQueueState &queue)
 {
-	Batch &batch = queue.batch;
+	const u32 room = queue.depth - u32(queue.last_posted - queue.last_completed);
 
-	while (!queue.waiting.empty() && batch.has_room() && emit_first(queue)) {
-		Operation &operation = *queue.waiting.pop_front();
+	if (room == 0 || queue.stopped || queue.batch.pauses_)
+		return false;
+	queue.batch.restart(queue.last_posted, room);
+	return true;
+}
 
-		operation.last_id_.get(queue) = batch.last_id();
-		queue.posted.push_back(operation);
-		if (operation.signal_ != Signal::shared ||
-		    ++queue.unsignalled_operations == signal_interval)
-			signal_last(queue);
-	}
-	// A full queue must hold a signalled request, or nothing would ever make room.
-	if (batch.last_id() - queue.last_signalled >= queue.depth / 2)
+void SendQueue::on_emitted(SendQueueState &queue, Operation &operation)
+{
+	operation.last_id_.get(queue) = queue.batch.last_id();
+	queue.posted.push_back(operation);
+	if (operation.signal_ != Signal::shared ||
+	    ++queue.unsignalled_operations == signal_interval)
 		signal_last(queue);
 }
 
-bool SendQueue::emit_first(SendQueueState &queue)
+void SendQueue::post_batch(SendQueueState &queue)
 {
-	Batch &batch = queue.batch;
-	Operation &operation = *queue.waiting.front();
-	const u32 first = batch.size();
-	const bool finished = operation.emit(batch);
+	queue.last_posted = queue.batch.last_id();
+	// A full queue must hold a signalled request, or nothing would ever make room.
+	if (queue.last_posted - queue.last_signalled >= queue.depth / 2)
+		signal_last(queue);
+	if (queue.batch.pauses_) [[unlikely]]
+		queue.paused_at = now();
 
-	for (const SendRequest &request : Span(batch.requests_, batch.size()).after(first)) {
-		const PostedRequest posted = PostedRequest::of(request, operation.xid_);
-
-		history_.note(request.id, posted);
-		if (request.opcode == SHIM_OP_READ)
-			queue.counters.bytes_received += posted.length;
-		else if (request.opcode == SHIM_OP_INVALIDATE)
-			queue.counters.local_invalidations++;
-		else if (request.opcode != SHIM_OP_REGISTER)
-			queue.counters.bytes_sent += posted.length;
+	// Some of the batch may be on its way all the same, so it all stays until the drain.
+	if (const Result<> posted = pair_.post(queue.batch.requests_[0]); !posted) {
+		queue.stopped = true;
+		lifecycle_.fail({Cause::post_failed, int(posted.error())});
 	}
-	return finished;
 }
 
 void SendQueue::signal_last(SendQueueState &queue)
@@ -261,7 +262,7 @@ bool SendQueue::made_no_progress()
 
 ChannelCounters SendQueue::counters() const
 {
-	return queue_.with([](const SendQueueState &queue) { return queue.counters; });
+	return queue_.with([](const SendQueueState &queue) { return queue.batch.counters_; });
 }
 
 Evidence::Requests SendQueue::history_up_to(u64 id) const

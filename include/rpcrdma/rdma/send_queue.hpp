@@ -20,7 +20,18 @@
 
 namespace rpcrdma {
 
-// The work requests of one doorbell.
+// What a channel has done, which a connection adds up over its attempts.
+struct ChannelCounters {
+	u64 bytes_sent = 0; // by our Sends and RDMA Writes
+	u64 bytes_received = 0;
+	u64 send_queue_stalls = 0;
+	u64 local_invalidations = 0;
+	u64 regions_made = 0;
+
+	void add(const ChannelCounters &other);
+};
+
+// The work requests of one doorbell. Each is recorded as it is added, while its kind is known.
 class Batch : Pinned {
 public:
 	// For one more work request of any kind.
@@ -29,11 +40,16 @@ public:
 		return size_ < limit_ && sges_used_ + max_transfer_sges <= max_sges;
 	}
 
-	u32 size() const { return size_; }
+	// A request without scatter entries, which the function writes in its place.
+	template <class Describe>
+	void add_described(Describe describe)
+	{
+		SendRequest &added = requests_[size_];
 
-	// A request without scatter entries is written in its place, and then added.
-	SendRequest &next() { return requests_[size_]; }
-	void add_next() { link(0, next().length); }
+		describe(added);
+		link(added, 0, added.length);
+	}
+
 	void add(const SendRequest &request, const Sge &local);
 	void add_send(const Sge &local, std::optional<RemoteKey> key_to_invalidate);
 	// An RDMA Read or Write of all or the first part of the segment. Returns its length.
@@ -58,7 +74,8 @@ private:
 	static constexpr u32 max_sges = 128;
 
 	void restart(u64 posted, u32 limit);
-	void link(u32 count, u32 length);
+	void link(SendRequest &added, u32 count, u32 length);
+	void record(u64 id, const PostedRequest &request);
 	u64 last_id() const { return posted_ + size_; }
 
 	u64 posted_ = 0;
@@ -66,6 +83,9 @@ private:
 	u32 size_ = 0;
 	u32 sges_used_ = 0;
 	bool pauses_ = false;
+	Xid xid_{}; // of the operation that is adding requests
+	SendHistory *history_ = nullptr;
+	ChannelCounters counters_;
 	SendRequest requests_[max_requests]{};
 	Sge sges_[max_sges]{};
 };
@@ -103,17 +123,6 @@ private:
 	GuardedBy<u64, SendQueueState> last_id_;
 };
 
-// What a channel has done, which a connection adds up over its attempts.
-struct ChannelCounters {
-	u64 bytes_sent = 0; // by our Sends and RDMA Writes
-	u64 bytes_received = 0;
-	u64 send_queue_stalls = 0;
-	u64 local_invalidations = 0;
-	u64 regions_made = 0;
-
-	void add(const ChannelCounters &other);
-};
-
 struct SendQueueState {
 	static constexpr char lock_name[] = "rpcrdma_send";
 
@@ -129,7 +138,6 @@ struct SendQueueState {
 	u32 depth = 0;
 	bool stopped = true;
 	Instant paused_at;
-	ChannelCounters counters;
 	Batch batch;
 
 	bool is_watched() const
@@ -156,10 +164,16 @@ public:
 	// Both operations go out with one doorbell.
 	void submit(Operation &first, Operation *second = nullptr);
 
+	// The same. It is cheaper for a message that finds room, as most do.
 	template <class T>
-	void submit(Pooled<T> operation)
+	void submit(Pooled<T> pooled)
 	{
-		submit(*operation.leak());
+		T &operation = *pooled.leak();
+
+		queue_.with([&](SendQueueState &queue) {
+			if (!post_at_once(queue, operation)) [[unlikely]]
+				post_in_turn(queue, operation, nullptr);
+		});
 	}
 
 	// Has the completions that are due bring a poll, or the next one if none is.
@@ -194,10 +208,35 @@ private:
 	static void enqueue(SendQueueState &queue, Operation &operation);
 	static void collect(SendQueueState &queue, u64 id, List<Operation> &finished);
 	void arm_if_watched(SendQueueState &queue);
+	OUT_OF_LINE void post_in_turn(SendQueueState &queue, Operation &first, Operation *second);
 	void post_waiting(SendQueueState &queue);
-	void fill_batch(SendQueueState &queue);
-	bool emit_first(SendQueueState &queue);
+	static bool start_batch(SendQueueState &queue);
+	static void on_emitted(SendQueueState &queue, Operation &operation);
+	void post_batch(SendQueueState &queue);
 	static void signal_last(SendQueueState &queue);
+
+	// Returns false if all or a part of the operation has yet to be posted.
+	template <class T>
+	bool post_at_once(SendQueueState &queue, T &operation)
+	{
+		if (!queue.waiting.empty() || operation.signal_ == Signal::awaited ||
+		    !start_batch(queue))
+			return false;
+
+		const bool is_whole = emit(queue, operation);
+
+		if (is_whole)
+			on_emitted(queue, operation);
+		post_batch(queue);
+		return is_whole;
+	}
+
+	template <class T>
+	static bool emit(SendQueueState &queue, T &operation)
+	{
+		queue.batch.xid_ = operation.xid_;
+		return operation.emit(queue.batch);
+	}
 
 	QueuePair &pair_;
 	CompletionQueue &completions_;
