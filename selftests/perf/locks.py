@@ -20,8 +20,8 @@ IDLE_SECONDS = 10
 LOAD = [Work(action, action, size, 8, OPERATIONS) for action in ("read", "write")
         for size in (4 * KIB, 64 * KIB)]
 # Lockdep also reports each run of a work item, as a lock that excludes nothing.
-OUR_LOCKS = ('(name ~ "rpcrdma_*" && name != "rpcrdma_poll" && name != "rpcrdma_tick") || '
-             'name ~ "journals_mutex"')
+OUR_LOCKS = ('(name ~ "rpcrdma_*" && name != "rpcrdma_poll" && name != "rpcrdma_tick" && '
+             'name != "rpcrdma_refill") || name ~ "journals_mutex"')
 
 
 def _taken(pair: Pair, action: Callable[[], object]) -> tuple[Counter[tuple[str, str]], float]:
