@@ -94,6 +94,10 @@ filechk_all-cxx = $(CONFIG_SHELL) $(src)/scripts/build/join-cxx.sh $(src) \
 inlining := inline-unit-growth=200 early-inlining-insns=40 max-inline-insns-single=400 \
 	max-inline-insns-auto=100 large-stack-frame=512 large-stack-frame-growth=0
 CFLAGS_$(all-cxx).o := -fwhole-program $(if $(CONFIG_KASAN),,$(inlining:%=--param=%))
+# An older objtool refuses the cold part of a function whose name is longer than 128 characters.
+ifneq ($(filter 5.% $(addprefix 6.,0 1 2 3 4 5 6 7 8 9 10 11),$(VERSION).$(PATCHLEVEL)),)
+CFLAGS_$(all-cxx).o += -fno-reorder-blocks-and-partition
+endif
 
 $(obj)/$(all-cxx).cpp: FORCE
 	$(call filechk,all-cxx)
