@@ -22,10 +22,10 @@ Fields peer_of(const char *role, bool is_sum = false)
 	fail("the %s knows no peer", role);
 }
 
-Fields connection_of(const char *role)
+Fields connection_of(const char *role, const char *state = nullptr)
 {
 	for (Fields &line : read_file("connections")) {
-		if (line["role"] == role)
+		if (line["role"] == role && (!state || line["state"] == state))
 			return line;
 	}
 	fail("the %s has no connection", role);
@@ -43,9 +43,10 @@ u64 count_from(const std::string &counts, u32 first)
 	return sum;
 }
 
+// A server may still list the connection before, which is closing.
 int close_one(const char *role)
 {
-	Fields line = connection_of(role);
+	Fields line = connection_of(role, "established");
 	const OnSide side(line["role"] == "client" ? client_side : server_side);
 
 	world.disturbed = true;
