@@ -169,12 +169,12 @@ def _report_counters(report: Report, results: Results) -> None:
                           for pairing in ("stock/stock", "ours/ours"))
 
     # Only large folios are sure to have adjacent pages.
-    for one in (one for one in OTHER_MEMORY if "buffered" in one.action):
+    for one in (one for one in OTHER_MEMORY if one.memory == "buffered"):
         for side in SIDES:
             report.target(results.counter("ours/ours", one, side, "sges")
                           < results.counter("stock/stock", one, side, "sges") / 10,
                           f"{one.name}: our {side} joins adjacent pages")
-    for one in (one for one in OTHER_MEMORY if "scattered" in one.action):
+    for one in (one for one in OTHER_MEMORY if one.memory == "scattered"):
         for side in SIDES:
             report.target(results.counter("ours/ours", one, side, "sges")
                           > results.counter("stock/stock", one, side, "sges") * 0.9,

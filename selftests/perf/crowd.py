@@ -11,7 +11,7 @@ from statistics import median
 from guest.pair import PAIRINGS, Pair
 from lib import budget, cache, memory
 from lib.errors import check, wait_until
-from lib.host import TOOLS, Host
+from lib.host import Host
 from lib.record import NFSRDMA, RECORD, install_nfsrdma
 from peer.bench import refusals
 from peer.crowd import Crowd
@@ -33,7 +33,7 @@ FLAT, IN_PROPORTION, UNDELAYED = 0.05, 1.25, 2
 SECONDS_TO_REST, IDLE_SECONDS = 7, 10
 SAMPLES = 9
 # The work function of the tick in /proc/kallsyms, without its cold part.
-TICK = "^_ZZ.*8Watchdog4tickEv.*_FUN[^.]*$"
+TICK = " _ZZ.*8Watchdog4tickEv.*_FUN[^.]*$"
 READ = f"cat {RECORD}/connections >/dev/null"
 COMMANDS = ("status", "top -N -n 1 -d 0.1", "top -c -n 1 -d 0.1", "metrics", "metrics -c")
 # Prints the milliseconds of CPU and the peak MiB of the command in its arguments.
@@ -183,10 +183,8 @@ def run(report: Report) -> None:
     size = _size()
     with guests.running(MACHINE, one_guest=True) as pair:
         pair.load(PAIRINGS["ours/ours"])
-        pair.server.run(f"""
-            echo {BUDGET_MIB} >{budget.SYSCTL}
-            insmod {TOOLS}/rpcrdma_meter.ko \\
-                poll_function=0x$(awk '$3 ~ /{TICK}/ {{ print $1 }}' /proc/kallsyms)""", 600)
+        pair.server.run(f"echo {BUDGET_MIB} >{budget.SYSCTL}")
+        guests.meter_work_function(pair.server, TICK)
         with room_for(size, pair.server, cache.SERIES):
             rows = _measure(report, pair, size)
     report.table("A crowd of scripted clients. Costs are in instructions.", ["What", "Ours"], rows)

@@ -9,6 +9,7 @@ from pathlib import Path
 from guest.pair import Pair, guest_pair, guests_in
 from guest.qemu import Machine
 from lib import cache
+from lib.host import TOOLS, Host
 from lib.kernel_log import check_no_warning, post_mortem_on_failure
 
 COUNTING = Machine(cpus=1, counts_instructions=True, boot_options="init_on_alloc=0")
@@ -28,3 +29,15 @@ def running(machine: Machine, one_guest: bool = False, flavour: str = "stock") -
                 pair.send_module(module)
             yield pair
             pair.on_both(check_no_warning)
+
+
+def start_meter(host: Host, parameters: str) -> None:
+    """Loads the meter anew. The guest's shell expands the parameters."""
+    host.run(f"""
+        [ ! -e /proc/rpcrdma_meter ] || rmmod rpcrdma_meter
+        insmod {TOOLS}/rpcrdma_meter.ko {parameters}""", 600)
+
+
+def meter_work_function(host: Host, pattern: str) -> None:
+    """Has the meter time the work function whose line in /proc/kallsyms matches."""
+    start_meter(host, f"poll_function=0x$(grep -e '{pattern}' /proc/kallsyms | cut -d' ' -f1)")

@@ -18,7 +18,7 @@ from . import guests, work
 from .work import MIB, Work
 
 SIDES = ("client", "server")
-# By the word that an action starts with.
+# By Work.memory.
 FILES = {"scattered": f"{work.FILE}-scattered", "buffered": f"{work.FILE}-large-folios"}
 SIEVE = "/run/sieve"
 
@@ -51,8 +51,8 @@ def running(adapter: Adapter = Adapter()) -> Iterator[Pair]:
 
 def by_memory(pair: Pair, works: Sequence[Work]) -> Iterator[list[Work]]:
     """First those for a fresh server. For the others its free pages are scattered, for good."""
-    yield [one for one in works if "scattered" not in one.action]
-    if scattered := [one for one in works if "scattered" in one.action]:
+    yield [one for one in works if one.memory != "scattered"]
+    if scattered := [one for one in works if one.memory == "scattered"]:
         pair.server.run(f"""
             mkdir {SIEVE}; mount -t ramfs sieve {SIEVE}
             echo 2 >/proc/sys/vm/drop_caches
@@ -72,7 +72,7 @@ def _between_marks(pair: Pair, one: Work, operations: int,
                    with_blocks: bool) -> list[tuple[int, list[Block]]]:
     client, server = pair.client, pair.server
     assert isinstance(client, Guest) and isinstance(server, Guest)
-    file = FILES.get(one.action.partition("-")[0], work.FILE)
+    file = FILES.get(one.memory, work.FILE)
     job = client.start(f"{TOOLS}/load {pair.mount_point}/{file} {one.action} {one.size} "
                        f"{one.depth} {operations}")
     instructions, tallies = [], []

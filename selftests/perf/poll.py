@@ -6,7 +6,6 @@ from statistics import median
 
 from guest.adapter.device import Adapter
 from guest.pair import PAIRINGS, Pair
-from lib.host import TOOLS
 
 from . import guests, lockstep, work
 from .adapter import BOOTS, LARGE, OTHER_MEMORY
@@ -14,9 +13,9 @@ from .lockstep import SIDES
 from .report import Report, progress
 from .work import MIB, Speed, Work
 
-DIRECT = [one for one in (*LARGE, *OTHER_MEMORY) if "buffered" not in one.action]
+DIRECT = [one for one in (*LARGE, *OTHER_MEMORY) if one.memory != "buffered"]
 DEEP = {one: one._replace(name=f"{one.name}, depth 16", depth=16) for one in DIRECT
-        if "scattered" in one.action}
+        if one.memory == "scattered"}
 # The server's Send Queue holds four of those, so its poll still wakes for every four, and then also
 # wakes a worker. Posting them itself would take several times as much.
 DEEP_GROWTH = 1.5
@@ -35,10 +34,7 @@ SERVER_QUEUE = "/sys/bus/workqueue/devices/rpcrdma-server-cq"
 
 def _load_with_meter(pair: Pair, module: str) -> None:
     pair.load(PAIRINGS[f"{module}/{module}"])
-    pair.on_both(lambda host: host.run(f"""
-        [ ! -e /proc/rpcrdma_meter ] || rmmod rpcrdma_meter
-        address=$(grep -e '{POLL_FUNCTIONS[module]}' /proc/kallsyms | cut -d' ' -f1)
-        insmod {TOOLS}/rpcrdma_meter.ko poll_function=0x$address"""))
+    pair.on_both(lambda host: guests.meter_work_function(host, POLL_FUNCTIONS[module]))
 
 
 def _count_in_one_boot() -> dict[tuple[str, Work, str], float]:

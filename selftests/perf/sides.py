@@ -3,7 +3,7 @@
 
 from guest.pair import PAIRINGS, Pair
 from lib.errors import check
-from lib.host import TOOLS, Host
+from lib.host import Host
 
 from . import guests, quiet_host, work
 from .report import Report, progress
@@ -27,10 +27,8 @@ def _read_meter(host: Host) -> dict[str, int]:
 
 
 def _start_meter(host: Host) -> None:
-    host.run(f"""
-        [ ! -e /proc/rpcrdma_meter ] || rmmod rpcrdma_meter
-        insmod {TOOLS}/rpcrdma_meter.ko \\
-            $(awk '$1 == "rpcrdma" {{ print "text_size=" $2, "text_start=" $6 }}' /proc/modules)""")
+    text = """awk '$1 == "rpcrdma" { print "text_size=" $2, "text_start=" $6 }' /proc/modules"""
+    guests.start_meter(host, f"$({text})")
 
 
 def _cost(pair: Pair, one: Work, operations: int) -> list[dict[str, int]]:

@@ -25,6 +25,11 @@ class Work(NamedTuple):
     floor: float = 1
     goal: float = 1
 
+    @property
+    def memory(self) -> str:
+        """Which pages it uses: "scattered", "buffered", or "" for those of a fresh host."""
+        return self.action.rpartition("-")[0]
+
 
 WORKS = (
     Work("4 KiB read, depth 1", "read", 4 * KIB, 1, 3000, 1.12, 1.25),
