@@ -33,13 +33,13 @@ void Batch::link(SendRequest &added, u32 count, u32 length)
 
 void Batch::record(u64 id, const PostedRequest &request)
 {
-	history_->note(id, request);
+	history_.note(id, request);
 	if (request.opcode == SHIM_OP_READ)
-		counters_.bytes_received += request.length;
+		bytes_read_ += request.length;
 	else if (request.opcode == SHIM_OP_INVALIDATE)
-		counters_.local_invalidations++;
+		invalidations_++;
 	else if (request.opcode != SHIM_OP_REGISTER)
-		counters_.bytes_sent += request.length;
+		bytes_sent_ += request.length;
 }
 
 void Batch::add(const SendRequest &request, const Sge &local)
@@ -80,9 +80,11 @@ SendRequest Batch::transfer(shim_opcode opcode, const Segment &remote)
 
 Result<> SendQueue::open(u32 depth)
 {
-	TRY(history_.open(depth));
+	SendHistory history;
+
+	TRY(history.open(depth));
 	queue_.with([&](SendQueueState &queue) {
-		queue.batch.history_ = &history_;
+		queue.batch.history_.swap(history);
 		queue.depth = depth;
 		queue.stopped = false;
 	});
@@ -97,13 +99,16 @@ void SendQueue::submit(Operation &first, Operation *second)
 void SendQueue::post_in_turn(SendQueueState &queue, Operation &first, Operation *second)
 {
 	const bool was_watched = queue.is_watched();
+	// What already waits is left to refill(), since the caller may be the poll.
+	const bool is_first = queue.waiting.empty();
 
 	enqueue(queue, first);
 	if (second)
 		enqueue(queue, *second);
-	post_waiting(queue);
+	if (is_first)
+		post_waiting(queue);
 	if (!queue.waiting.empty() && !queue.stopped && !queue.batch.pauses_) {
-		queue.batch.counters_.send_queue_stalls++;
+		queue.stalls++;
 		count(SHIM_COUNT_SEND_QUEUE_FULL);
 	}
 	if (!was_watched)
@@ -262,13 +267,19 @@ bool SendQueue::made_no_progress()
 
 ChannelCounters SendQueue::counters() const
 {
-	return queue_.with([](const SendQueueState &queue) { return queue.batch.counters_; });
+	return queue_.with([](const SendQueueState &queue) {
+		return ChannelCounters{.bytes_sent = queue.batch.bytes_sent_,
+				       .bytes_received = queue.batch.bytes_read_,
+				       .send_queue_stalls = queue.stalls,
+				       .local_invalidations = queue.batch.invalidations_};
+	});
 }
 
 Evidence::Requests SendQueue::history_up_to(u64 id) const
 {
-	return queue_.with(
-		[&](const SendQueueState &queue) { return history_.up_to(id, queue.last_posted); });
+	return queue_.with([&](const SendQueueState &queue) {
+		return queue.batch.history_.up_to(id, queue.last_posted);
+	});
 }
 
 void SendQueue::stop()

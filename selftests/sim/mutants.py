@@ -54,6 +54,8 @@ MUTANTS = (
            "(void)items; return Leaver{};"),
     Mutant("teardown", "a server that dies after acknowledging Calls goes unnoticed",
            "xprtrdma/transport.cpp", "watchdog.probe_if_quiet_for(probe_after);", "{}"),
+    Mutant("poll", "a submit from the poll posts all that has waited",
+           "core/rdma/send_queue.cpp", "is_first = queue.waiting.empty();", "is_first = true;"),
     Mutant("lifetime", "a Send's buffer is reused before its completion",
            "core/rdma/send_queue.cpp", "(queue) > id)", "(queue) > id + 1)"),
     Mutant("lifetime", "nfsd's pages are not held until their RDMA Writes complete",

@@ -81,6 +81,7 @@ public:
 	}
 
 	Span<T> span() const { return elements_; }
+	void swap(Array &other) { std::swap(elements_, other.elements_); }
 
 	// For memory that a kernel object carries for us.
 	T *leak() { return std::exchange(elements_, {}).data(); }

@@ -16,6 +16,7 @@ public:
 
 	// Sleeps.
 	Result<> open(u32 depth) { return ring_.allocate(std::bit_ceil(depth), SHIM_PATIENT); }
+	void swap(SendHistory &other) { ring_.swap(other.ring_); }
 
 	void note(u64 id, const PostedRequest &request) { entry(id) = request; }
 

@@ -84,8 +84,13 @@ private:
 	u32 sges_used_ = 0;
 	bool pauses_ = false;
 	Xid xid_{}; // of the operation that is adding requests
-	SendHistory *history_ = nullptr;
-	ChannelCounters counters_;
+
+	// Of all batches so far.
+	SendHistory history_;
+	u64 bytes_sent_ = 0;
+	u64 bytes_read_ = 0;
+	u64 invalidations_ = 0;
+
 	SendRequest requests_[max_requests]{};
 	Sge sges_[max_sges]{};
 };
@@ -133,6 +138,7 @@ struct SendQueueState {
 	u64 last_completed = last_posted;
 	u64 awaited_up_to = 0;
 	u64 awaited_at_last_look = 0;
+	u64 stalls = 0;
 	u32 awaited_operations = 0;
 	u32 unsignalled_operations = 0;
 	u32 depth = 0;
@@ -242,7 +248,6 @@ private:
 	CompletionQueue &completions_;
 	Lifecycle &lifecycle_;
 	Locked<SendQueueState> queue_;
-	SendHistory history_; // under the same lock, once it is open
 };
 
 } // namespace rpcrdma

@@ -200,8 +200,10 @@ u32 shim_dma_map_sg(ib_device *device, scatterlist *table, u32 first, u32 count,
 	table += first;
 	REQUIRE(cached_pages == 0 || count <= cached_pages, "a mapping that misses the IOVA cache");
 	REQUIRE(count != 0, "an empty scatterlist");
-	if (springs(Trap::mapping) || bytes_in(table, count) > this_host().mappable)
+	if (springs(Trap::mapping) || bytes_in(table, count) > this_host().mappable) {
+		this_host().has_failed_to_map = true;
 		return 0;
+	}
 	this_host().mappable -= bytes_in(table, count);
 	for (u32 index = 0; index < count; index++) {
 		scatterlist &entry = table[index];

@@ -19,6 +19,17 @@ bool is_iwarp(const ib_qp &qp)
 	return qp.pd->device->profile.limits.iwarp;
 }
 
+// Only a Reply that had to wait for its mapping is started by the poll. A probe has no data.
+void check_poster(const shim_send_wr &request)
+{
+	const bool writes_data = request.opcode == SHIM_OP_WRITE && request.sge_count != 0 &&
+				 request.sges[0].length != 0;
+
+	REQUIRE(!writes_data || this_host().has_failed_to_map ||
+			strcmp(current().name, "rpcrdma_poll") != 0,
+		"the poll posts the data of a Reply, which ties a connection to one CPU");
+}
+
 // Of a failed completion, only the id, the status and the queue pair mean anything.
 void complete(ib_qp &qp, WorkQueue &queue, shim_wc completion)
 {
@@ -483,6 +494,7 @@ int shim_qp_post_send(ib_qp *qp, const shim_send_wr *first)
 				request->sge_count <= qp->pd->device->profile.limits.max_read_sges,
 			"too many SGEs for a Read");
 		REQUIRE(!is_read || qp->id->parameters.outgoing_reads != 0, "no Reads were agreed");
+		check_poster(*request);
 		check_quirks(*qp, *request);
 		if (request->opcode == SHIM_OP_REGISTER)
 			prepare_registration(*qp->pd, *request);

@@ -52,6 +52,7 @@ struct Host {
 	bool lacks_threads = false; // only work queues with a rescuer run
 	u32 control_slots = ~0U;    // how many more items of the control queue can run
 	u64 mappable = ~0ULL;	    // bytes of scattered memory that can still be mapped
+	bool has_failed_to_map = false;
 };
 
 // It keeps its address and its links while its ib_device comes and goes.
