@@ -148,6 +148,17 @@ class Connection:
     def wait_for_disconnect(self) -> None:
         self.peer.dialogue.wait_for(lambda: self.events.ended, "the other end to disconnect")
 
+    def send_fatal(self, message: Header) -> None:
+        """For a message whose answer breaks the connection. That can overtake the message's
+        acknowledgement, and then flushes its Send."""
+        self.peer.catch_up()
+        self.send(message)
+        try:
+            self.peer.catch_up()
+        except Refused as refusal:
+            check(str(refusal) == "Work Request Flushed Error", f"the Send failed: {refusal}")
+        self.wait_for_disconnect()
+
     def close(self) -> None:
         if not self._closed:
             self._closed = True

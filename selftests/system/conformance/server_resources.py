@@ -72,16 +72,15 @@ def test_flood_of_bad_messages(server):
 def test_reply_cannot_be_written(server):
     link = server.connect()
     segment, = link.room(9000)
-    link.send(link.frame(nfs3.read(server.source, 0, 9000),
-                         writes=[[segment._replace(key=segment.key ^ 1)]]))
-    link.connection.wait_for_disconnect()
+    link.connection.send_fatal(link.frame(nfs3.read(server.source, 0, 9000),
+                                          writes=[[segment._replace(key=segment.key ^ 1)]]))
     check(not link.connection.events.messages, "a Reply came without its data")
 
 
 def test_error_cannot_be_sent(server):
     link = server.connect(Offer(1024, receive=8), announce=b"")
-    link.send(wire.Header(rpc.new_xid(), version=2))
-    link.connection.wait_for_disconnect()
+    link.connection.send_fatal(wire.Header(rpc.new_xid(), version=2))
+    check(link.connection.events.broken, "no error came that was too long for its Receive")
 
 
 def test_no_stale_bytes(server):

@@ -57,7 +57,7 @@ def test_no_room_for_the_reply(server):
 def test_receives_are_smaller_than_announced(server):
     link = server.connect(Offer(1024, receive=8), announce=b"")
     with blames(server.case.server, "work_request_failed", "beyond the inline size"):
-        link.send(wire.Header(rpc.new_xid(), version=2))
+        link.connection.send_fatal(wire.Header(rpc.new_xid(), version=2))
 
 
 def test_silent_and_deaf_clients(server):
