@@ -323,6 +323,29 @@ void strangers(Crowd &crowd)
 		peer->close();
 }
 
+// Strangers take all the trials. Those on trial could otherwise wait for the memory of the last.
+void large_call_in_the_backlog(Crowd &)
+{
+	std::vector<Peer *> peers(30);
+
+	std::ranges::generate(peers, [] { return &connect_peer(); });
+	for (Peer *peer : std::span(peers).first(peers.size() - 1))
+		peer->send(short_call(new_exchange(24, 24)));
+	sleep(200 * ms);
+
+	const u64 before = read_budget("transfers", "used");
+	peers.back()->send(make_call(*peers.back(), Workload::read(MiB)));
+	sleep(200 * ms);
+	REQUIRE(peers.back()->inbox.empty(), "the last client is not in the backlog");
+	REQUIRE(read_budget("transfers", "used") == before,
+		"a connection in the backlog holds memory for transfers");
+	// The first trials last 2 s, and another stranger may then get the only one for as long.
+	REQUIRE(wait_for(4 * second, [&] { return !peers.back()->inbox.empty(); }),
+		"a large Call never leaves the backlog");
+	for (Peer *peer : peers)
+		peer->close();
+}
+
 // There are more than the budget has room for.
 void strangers_fill_the_budget(Crowd &crowd)
 {
@@ -368,8 +391,8 @@ void budget_drill()
 			one_of({window_comes_and_goes, all_calls_are_cancelled,
 				replies_to_cancelled_calls_come_at_once,
 				first_calls_ignore_the_grant, deaf_client, write_among_small_calls,
-				slow_reader, credits_run_out, host_runs_short,
-				silent_clients})(crowd);
+				slow_reader, credits_run_out, host_runs_short, silent_clients,
+				large_call_in_the_backlog})(crowd);
 	}
 	stop_nfsd();
 }
