@@ -70,8 +70,9 @@ void refuse_one_more()
 
 void flood(Crowd &crowd)
 {
-	// Two in three clients offer four of these, which together exceed the share.
-	const u64 enough = read_budget("transfers", "limit") / crowd.clients.size() / 2;
+	// Two in three clients offer four of these. Once the Send buffers have run out, only two of
+	// each client ask for memory, and those must exceed the share.
+	const u64 enough = read_budget("transfers", "limit") / crowd.clients.size();
 	const u32 size = std::max(u32(enough) & ~3U, 24 * KiB);
 	const Workload loads[] = {Workload::write(size), Workload::read(size), Workload::small()};
 	const u64 idle = world.server_bytes;
