@@ -26,11 +26,30 @@ void large_device_gives_what_is_wanted()
 
 	REQUIRE(plan);
 	EXPECT_EQ(plan->receive_depth, 130);
-	EXPECT_EQ(plan->send_depth, 62);
+	EXPECT_EQ(plan->send_depth, 254);
 	EXPECT_EQ(plan->write_sges, preferred_transfer_sges);
 	EXPECT_EQ(plan->read_sges, preferred_transfer_sges);
 	EXPECT_EQ(plan->receive_entries(), 130 + 1);
-	EXPECT_EQ(plan->send_entries(), 62 + 1);
+	EXPECT_EQ(plan->send_entries(), 254 + 1);
+}
+
+void short_send_queue_has_fewer_entries_if_they_are_large()
+{
+	static constexpr struct {
+		u32 sges;
+		u32 depth;
+	} sizes[] = {{3, 254}, {4, 254}, {6, 126}, {13, 62}, {30, 62}};
+	DeviceLimits device = large_device();
+	QueueNeeds needs = server;
+
+	needs.short_send_queue = true;
+	for (const auto &size : sizes) {
+		NOTE(size.sges);
+		device.max_send_sges = size.sges;
+
+		const Result<QueuePlan> plan = plan_queues(device, needs);
+		EXPECT(plan && plan->send_depth == size.depth && plan->receive_depth == 130);
+	}
 }
 
 // mlx5 grants as many as fit in the entry.
@@ -85,7 +104,7 @@ void each_queue_keeps_an_entry_for_the_drain()
 		EXPECT_EQ(bool(plan), depth >= 4 + 1);
 		if (plan) {
 			EXPECT_EQ(plan->receive_depth, min(depth - 1, 130U));
-			EXPECT_EQ(plan->send_depth, min(depth - 1, 62U));
+			EXPECT_EQ(plan->send_depth, min(depth - 1, 254U));
 		}
 	}
 }
@@ -106,6 +125,13 @@ void every_completion_has_room()
 			EXPECT(plan->send_depth >= 2 && plan->receive_depth >= 4);
 		}
 	}
+}
+
+void long_send_queue_shrinks_before_the_receive_queue()
+{
+	const Result<QueuePlan> plan = shrink_queues({254, 130, 19, 19}, server);
+
+	EXPECT(plan && plan->send_depth == 62 && plan->receive_depth == 130);
 }
 
 void shrinking_reaches_the_minimum_and_then_fails()
@@ -195,11 +221,13 @@ void device_without_usable_regions_is_refused()
 
 extern "C" constinit const shim_kunit_case rpcrdma_kunit_queue_plan[] = {
 	CASE(large_device_gives_what_is_wanted),
+	CASE(short_send_queue_has_fewer_entries_if_they_are_large),
 	CASE(granted_sges_are_used_within_the_limits),
 	CASE(sends_alone_need_one_sge),
 	CASE(device_with_three_sges),
 	CASE(each_queue_keeps_an_entry_for_the_drain),
 	CASE(every_completion_has_room),
+	CASE(long_send_queue_shrinks_before_the_receive_queue),
 	CASE(shrinking_reaches_the_minimum_and_then_fails),
 	CASE(one_region_if_the_device_allows),
 	CASE(small_regions_just_cover_the_longest_run),

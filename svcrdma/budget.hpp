@@ -27,6 +27,7 @@ public:
 	// share, so nobody waits for memory that is idle.
 	bool has_room_for_caches() const { return used() <= limit() / 2; }
 
+	bool is_barely_used() const { return used() < limit() / 16; }
 	bool is_nearly_used_up() const { return used() > limit() / 8 * 7; }
 
 	// Fails if that would bring the use above the ceiling.

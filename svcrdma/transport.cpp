@@ -2,12 +2,13 @@
 #include "transport.hpp"
 
 #include <rpcrdma/kernel/settings.hpp>
+#include <rpcrdma/rdma/driver_quirks.hpp>
 
 namespace rpcrdma::server {
 
 namespace {
 
-// The device's own memory is not known, so this is soft-RoCE's, which is among the largest: the
+// The device's own memory is not known, so this is soft-RoCE's, which irdma's can exceed: the
 // objects around the queues, and an entry of each queue with its completion.
 constexpr u32 cost_of_queues = 28 * KiB;
 constexpr u32 cost_of_send_entry = 640;
@@ -15,16 +16,22 @@ constexpr u32 cost_of_receive_entry = 192;
 // Those that an iWARP connection has in reserve.
 constexpr u32 cost_of_regions = 20 * KiB;
 
-u64 cost_when_idle(rdma_cm_id *id, const Connection::Config &config)
+// A long Send Queue keeps a fast link busy for one client, even with scattered pages. A crowd
+// cannot afford one each, and a software device is slower than the refill of a short one.
+QueueNeeds queue_needs(const DeviceLimits &device, u32 credits)
+{
+	QueueNeeds needs = Grantor::queue_needs(credits);
+
+	needs.short_send_queue =
+		quirks::is_software(device) || !Budget::of_host().connections.is_barely_used();
+	return needs;
+}
+
+u64 cost_when_idle(const DeviceLimits &device, const Connection::Config &config)
 {
 	const u32 entries = std::bit_ceil(config.channel.queues.wanted_receives + 2);
 	const u32 send_buffers = 1 + Backchannel::slots;
-	DeviceLimits device{};
-
-	shim_cm_device_limits(id, &device);
-
-	// A device with few scatter entries gets a deeper Send Queue. Without a plan, the setup
-	// fails.
+	// Without a plan, the setup fails.
 	const Result<QueuePlan> plan = plan_queues(device, config.channel.queues);
 	const u32 sends = plan ? std::bit_ceil(plan->send_entries() + 1) : 0;
 
@@ -46,10 +53,13 @@ SetupResult<> Transport::create(const SvcTransport &listener, Commons &commons, 
 	if (!allocated)
 		return Failure{Cause::no_resources, int(allocated.error())};
 
+	DeviceLimits device{};
+	shim_cm_device_limits(id, &device);
+
 	Owned<Transport> &made = *allocated;
 	const Connection::Config config = {
 		.offer = {size, size},
-		.channel = {.queues = Grantor::queue_needs(credits),
+		.channel = {.queues = queue_needs(device, credits),
 			    .receive_kind = Receive::Kind::of<Request>(),
 			    .reserved_send_buffers = 1,
 			    .for_more_send_buffers = &made->messages_,
@@ -57,7 +67,7 @@ SetupResult<> Transport::create(const SvcTransport &listener, Commons &commons, 
 		// Or each Call would wait for a busy CPU twice: for the poll, and then for nfsd.
 		.poll_queue = SHIM_WQ_URGENT,
 	};
-	if (!made->idle_charge_.spend_freely(cost_when_idle(id, config)))
+	if (!made->idle_charge_.spend_freely(cost_when_idle(device, config)))
 		return Failure{Cause::over_budget};
 	TRY(blame(Cause::no_resources,
 		  made->xprt_.create_connection(listener, shim_cm_local_address(id),
@@ -133,7 +143,6 @@ void Transport::on_closing(bool)
 
 void Transport::on_drained()
 {
-	count_messages();
 	Roster::of_host().remove(member_);
 	dispatcher_.on_drained();
 	admission_.on_drained();

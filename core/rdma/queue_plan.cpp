@@ -16,6 +16,14 @@ bool fits(const QueuePlan &plan, const DeviceLimits &device)
 	       min(device.max_queue_depth, device.max_completions);
 }
 
+// Drivers round up to a power of two, some after adding an entry of their own to the drain's.
+u32 short_send_depth(const QueuePlan &plan)
+{
+	const u32 entries = sges_in_short_send_queue / std::bit_ceil(plan.write_sges);
+
+	return max(entries, fewest_send_entries) - 2;
+}
+
 } // namespace
 
 Result<QueuePlan> plan_queues(const DeviceLimits &device, const QueueNeeds &needs)
@@ -28,10 +36,8 @@ Result<QueuePlan> plan_queues(const DeviceLimits &device, const QueueNeeds &need
 
 	if (needs.transfers)
 		plan = use_granted_sges(plan, device, preferred_transfer_sges);
-	// Drivers round up to a power of two, some after adding an entry of their own to the
-	// drain's.
-	const u32 entries = sges_in_send_queue / std::bit_ceil(plan.write_sges);
-	plan.send_depth = min(plan.send_depth, max(entries, fewest_send_entries) - 2);
+	if (needs.short_send_queue)
+		plan.send_depth = min(plan.send_depth, short_send_depth(plan));
 	while (!fits(plan, device))
 		plan = TRY(shrink_queues(plan, needs));
 	return plan;
@@ -48,6 +54,11 @@ Result<QueuePlan> shrink_queues(QueuePlan plan, const QueueNeeds &needs)
 {
 	const QueuePlan before = plan;
 
+	// This costs no credits.
+	if (plan.send_depth > short_send_depth(plan)) {
+		plan.send_depth = short_send_depth(plan);
+		return plan;
+	}
 	plan.send_depth = max(plan.send_depth / 2, min_send_depth);
 	plan.receive_depth = max(plan.receive_depth / 2, needs.min_receives);
 	if (plan == before)

@@ -12,12 +12,16 @@ constexpr bool lacks_local_invalidate(const shim_device_limits &device)
 	return device.driver == SHIM_DRIVER_HNS;
 }
 
+constexpr bool is_software(const shim_device_limits &device)
+{
+	return device.driver == SHIM_DRIVER_RXE || device.driver == SHIM_DRIVER_SIW;
+}
+
 // These move data with the CPU, and check a key only at the start of a packet, or hfi1 of a
 // message. A transfer that is under way goes on after the invalidation has completed.
 constexpr bool transfers_outlive_invalidation(const shim_device_limits &device)
 {
-	return device.driver == SHIM_DRIVER_HFI1 || device.driver == SHIM_DRIVER_RXE ||
-	       device.driver == SHIM_DRIVER_SIW;
+	return device.driver == SHIM_DRIVER_HFI1 || is_software(device);
 }
 
 // bnxt_qplib_required_slots() makes a request without scatter entries shorter than the adapter

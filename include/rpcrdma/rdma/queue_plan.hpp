@@ -10,8 +10,8 @@ namespace rpcrdma {
 inline constexpr u32 preferred_send_depth = 254;
 // The most that fit in a Send Queue entry of 512 bytes, on mlx5 and on soft-RoCE.
 inline constexpr u32 preferred_transfer_sges = 19;
-// A queue with larger entries has fewer, and holds about as many bytes of transfers.
-inline constexpr u32 sges_in_send_queue = 1024;
+// A short queue with larger entries has fewer, and holds about as many bytes of transfers.
+inline constexpr u32 sges_in_short_send_queue = 1024;
 inline constexpr u32 fewest_send_entries = 64;
 // We use up to this many, if that size happens to have room for them.
 inline constexpr u32 max_transfer_sges = 32;
@@ -32,6 +32,7 @@ struct QueueNeeds {
 	u32 wanted_receives = 0;
 	u32 min_receives = 0;
 	bool transfers = false; // RDMA Reads and Writes, as opposed to Sends only
+	bool short_send_queue = false;
 };
 
 Result<QueuePlan> plan_queues(const DeviceLimits &device, const QueueNeeds &needs);

@@ -367,6 +367,30 @@ void strangers_fill_the_budget(Crowd &crowd)
 		peer->close();
 }
 
+// Fewer than a dozen take a sixteenth of this budget's share for connections.
+void first_clients_get_long_send_queues(Crowd &)
+{
+	constexpr u32 long_depth = 255;
+	constexpr u32 most_sges = 19;
+	const shim_device_limits &limits = world.adapters[server_side].profile.limits;
+	const bool is_software =
+		limits.driver == SHIM_DRIVER_RXE || limits.driver == SHIM_DRIVER_SIW;
+	std::vector<Peer *> peers(12);
+
+	set_tiny_budget(28);
+	for (Peer *&peer : peers)
+		peer = &connect_peer();
+
+	const u32 first = peers.front()->id->peer->qp->shape.send_depth;
+	const u32 last = peers.back()->id->peer->qp->shape.send_depth;
+	REQUIRE(last * std::min(limits.max_send_sges, most_sges) <= 64 * most_sges,
+		"one of many clients gets a Send Queue of %u entries", last);
+	REQUIRE(first == (is_software ? last : long_depth) || !has_deep_queues(),
+		"the first client gets a Send Queue of %u entries", first);
+	for (Peer *peer : peers)
+		peer->close();
+}
+
 } // namespace
 
 void budget_drill()
@@ -392,7 +416,8 @@ void budget_drill()
 				replies_to_cancelled_calls_come_at_once,
 				first_calls_ignore_the_grant, deaf_client, write_among_small_calls,
 				slow_reader, credits_run_out, host_runs_short, silent_clients,
-				large_call_in_the_backlog})(crowd);
+				large_call_in_the_backlog,
+				first_clients_get_long_send_queues})(crowd);
 	}
 	stop_nfsd();
 }
