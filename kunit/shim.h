@@ -19,6 +19,7 @@ extern const struct shim_kunit_case rpcrdma_kunit_call_plan[];
 extern const struct shim_kunit_case rpcrdma_kunit_credits[];
 extern const struct shim_kunit_case rpcrdma_kunit_dma_buffer[];
 extern const struct shim_kunit_case rpcrdma_kunit_header[];
+extern const struct shim_kunit_case rpcrdma_kunit_list[];
 extern const struct shim_kunit_case rpcrdma_kunit_lock[];
 extern const struct shim_kunit_case rpcrdma_kunit_mapping[];
 extern const struct shim_kunit_case rpcrdma_kunit_memory_region[];

@@ -66,6 +66,7 @@ DEFINE_SUITE(pacing);
 DEFINE_SUITE(path);
 DEFINE_SUITE(states);
 DEFINE_SUITE(xdr_buffer);
+DEFINE_SUITE(list);
 DEFINE_SUITE(lock);
 DEFINE_SUITE(wait);
 DEFINE_SUITE(work);

@@ -23,7 +23,7 @@ void Admission::enqueue(Request &request)
 // GSS drops a Call that 128 later ones have overtaken.
 bool Admission::must_keep_its_place(const Request &request) const
 {
-	return (!slow_line_.empty() || reads_.has_postponed()) && request.header.carries_gss();
+	return request.header.carries_gss() && (!slow_line_.empty() || reads_.has_postponed());
 }
 
 // The second look catches what was recycled before the flag was up.
@@ -67,26 +67,37 @@ bool Admission::admit_both_lines(Channel &channel)
 	return admit_slow_line(channel) && admitted;
 }
 
-bool Admission::admit_quick_line(Channel &channel)
+// Those that have not stalled go to nfsd together, even if a pool has to grow for a later one.
+IN_ONE_PIECE bool Admission::admit_quick_line(Channel &channel)
 {
-	while (Request *request = quick_line_.pop_front()) {
-		const Result<> admitted = admit(channel, *request, ChunkSupply::Patience::none);
+	const bool has_waited = is_stalled_.read() != 0;
+	List<Request> ready;
+	u32 count = 0;
 
-		if (admitted) [[likely]]
-			continue;
-		if (admitted.error() != Errno::again) {
+	while (Request *request = quick_line_.pop_front()) {
+		const Result<> equipped = equip(channel, *request, ChunkSupply::Patience::none);
+
+		if (equipped && !request->refusal && !has_waited) [[likely]] {
+			ready.push_back(*request);
+			count++;
+		} else if (equipped) {
+			on_call_complete(channel, *request);
+		} else if (equipped.error() == Errno::again) {
+			slow_line_.push_back(*request);
+		} else {
 			quick_line_.push_front(*request);
-			return false;
+			break;
 		}
-		slow_line_.push_back(*request);
 	}
-	return true;
+	if (count != 0)
+		dispatcher_.dispatch_on_arrival(ready, count);
+	return quick_line_.empty();
 }
 
-bool Admission::admit_slow_line(Channel &channel)
+IN_ONE_PIECE bool Admission::admit_slow_line(Channel &channel)
 {
 	while (Request *request = slow_line_.pop_front()) {
-		if (!admit(channel, *request, ChunkSupply::Patience::in_line)) {
+		if (!admit_in_turn(channel, *request)) {
 			slow_line_.push_front(*request);
 			return false;
 		}
@@ -94,10 +105,18 @@ bool Admission::admit_slow_line(Channel &channel)
 	return true;
 }
 
+Result<> Admission::admit_in_turn(Channel &channel, Request &request)
+{
+	TRY(equip(channel, request, ChunkSupply::Patience::in_line));
+	if (request.read_chunks)
+		return pull(*request.read_chunks);
+	on_call_complete(channel, request);
+	return Done{};
+}
+
 // After a failure the request keeps what it has got, and this is tried again. The Send buffer comes
 // after the budget, since it may be the only one.
-IN_ONE_PIECE Result<> Admission::admit(Channel &channel, Request &request,
-				       ChunkSupply::Patience patience)
+Result<> Admission::equip(Channel &channel, Request &request, ChunkSupply::Patience patience)
 {
 	if (request.needs_chunks) {
 		// In the backlog it would hold memory that those ahead of it wait for.
@@ -110,23 +129,26 @@ IN_ONE_PIECE Result<> Admission::admit(Channel &channel, Request &request,
 		TRY(take_send_buffer(channel, request));
 		quick_line_went_last_ = patience == ChunkSupply::Patience::none;
 	}
-	if (request.read_chunks)
-		return pull(*request.read_chunks);
-	on_call_complete(channel, request);
+	return Done{};
+}
+
+Result<> Admission::take_send_buffer(Channel &channel, Request &request)
+{
+	request.send_buffer = channel.send_buffers().take_if_idle();
+	if (!request.send_buffer) [[unlikely]]
+		TRY(make_send_buffer(channel, request));
+	grantor_.count_call();
 	return Done{};
 }
 
 // Compacting memory holds up the poll, so after a failure it is left until the next tick.
-Result<> Admission::take_send_buffer(Channel &channel, Request &request)
+Result<> Admission::make_send_buffer(Channel &channel, Request &request)
 {
-	Result<Pooled<SendBuffer>> taken = channel.take_send_buffer(effort_);
+	Result<Pooled<SendBuffer>> made = channel.take_send_buffer(effort_);
 
-	if (!taken) [[unlikely]] {
+	if (!made)
 		effort_ = SHIM_QUICK;
-		return taken.error();
-	}
-	request.send_buffer = std::move(*taken);
-	grantor_.count_call();
+	request.send_buffer = TRY(made);
 	return Done{};
 }
 
@@ -151,7 +173,7 @@ void Admission::on_call_complete(Channel &channel, Request &request)
 	if (request.refusal)
 		responder_.send_error(channel, request, *request.refusal);
 	else
-		dispatcher_.dispatch(request, request.read_chunks || is_stalled_.read() != 0);
+		dispatcher_.dispatch(request);
 }
 
 void Admission::recycle(Request &request)
@@ -186,6 +208,7 @@ void Admission::on_drained()
 {
 	chunks_.close();
 	reads_.on_drained();
+	spent_writes_.on_batch_end();
 	spent_writes_.release_all();
 	quick_line_.take_all(slow_line_);
 	while (Request *request = quick_line_.pop_front())

@@ -36,7 +36,7 @@ public:
 	TransferWorkers &workers() { return workers_; }
 	SpentWrites &spent_writes() { return spent_writes_; }
 	TransferStarter &reads() { return reads_; }
-	void on_call_complete(Channel &channel, Request &request);
+	OUT_OF_LINE void on_call_complete(Channel &channel, Request &request);
 
 	// From anywhere. The first takes back the request with all that it holds.
 	void recycle(Request &request);
@@ -52,8 +52,10 @@ private:
 	bool admit_both_lines(Channel &channel);
 	bool admit_quick_line(Channel &channel);
 	bool admit_slow_line(Channel &channel);
-	Result<> admit(Channel &channel, Request &request, ChunkSupply::Patience patience);
+	Result<> admit_in_turn(Channel &channel, Request &request);
+	Result<> equip(Channel &channel, Request &request, ChunkSupply::Patience patience);
 	Result<> take_send_buffer(Channel &channel, Request &request);
+	RARE Result<> make_send_buffer(Channel &channel, Request &request);
 	Result<> pull(ReadChunks &chunks);
 
 	Connection &connection_;

@@ -24,8 +24,8 @@ public:
 	void detach();
 	bool has_sender() const;
 
-	Result<> send(RpcRequest request);		       // sleeps
-	void on_reply(Receive &receive, const Header &header); // reposts it
+	Result<> send(RpcRequest request);				   // sleeps
+	OUT_OF_LINE void on_reply(Receive &receive, const Header &header); // reposts it
 
 private:
 	Result<> try_to_send(RpcRequest request);

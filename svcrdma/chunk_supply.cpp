@@ -87,13 +87,13 @@ Result<> ChunkSupply::pay_and_equip(Request &request, Patience patience)
 Result<> ChunkSupply::try_to_equip(Request &request, bool has_paid)
 {
 	if (has_reply_chunks(request.header)) {
-		request.write_chunks = TRY(take(writes_, spares_.writes, has_paid));
+		TRY(take(request.write_chunks, writes_, spares_.writes, has_paid));
 		TRY(request.write_chunks->pay_for(pages_of_reply(reply_room(request))));
 	}
 	if (!has_call_chunks(request.header))
 		return Done{};
 
-	request.read_chunks = TRY(take(reads_, spares_.reads, has_paid));
+	TRY(take(request.read_chunks, reads_, spares_.reads, has_paid));
 	if (!request.read_chunks->plan(request, max_message_))
 		request.refusal = request.bad_chunk(Cause::chunks_unusable);
 	else if (const u32 pages = request.read_chunks->pages_needed(); pages != 0)
@@ -103,16 +103,20 @@ Result<> ChunkSupply::try_to_equip(Request &request, bool has_paid)
 }
 
 template <class Chunks>
-Result<Pooled<Chunks>> ChunkSupply::take(Pool<Chunks> &own, Pool<Chunks> &spare, bool has_paid)
+Result<> ChunkSupply::take(Pooled<Chunks> &taken, Pool<Chunks> &own, Pool<Chunks> &spare,
+			   bool has_paid)
 {
-	Result<Pooled<Chunks>> taken = own.take();
-
-	if (taken || !has_paid || own.is_exhausted()) [[likely]]
-		return taken;
-
-	Pooled<Chunks> borrowed = TRY(spare.take());
-	borrowed->lend_to(config_);
-	return borrowed;
+	if (!has_paid) {
+		taken = own.take_if_idle();
+		return taken ? Result<>(Done{}) : Errno::no_memory;
+	}
+	if (Result<Pooled<Chunks>> made = own.take(); made || own.is_exhausted()) {
+		taken = TRY(made);
+		return Done{};
+	}
+	taken = TRY(spare.take());
+	taken->lend_to(config_);
+	return Done{};
 }
 
 void ChunkSupply::unequip(Request &request)

@@ -61,7 +61,7 @@ private:
 	}
 
 	template <class Chunks>
-	Result<Pooled<Chunks>> take(Pool<Chunks> &own, Pool<Chunks> &spare, bool has_paid);
+	Result<> take(Pooled<Chunks> &taken, Pool<Chunks> &own, Pool<Chunks> &spare, bool has_paid);
 	Result<> try_to_equip(Request &request, bool has_paid);
 	RARE Result<> pay_and_equip(Request &request, Patience patience);
 	RARE void unequip(Request &request);

@@ -14,22 +14,36 @@ Result<> Dispatcher::ask_for_pages(ReadChunks &chunks)
 	});
 }
 
-void Dispatcher::dispatch(Request &request, bool has_waited)
+void Dispatcher::dispatch(Request &request)
 {
-	const u64 waited = has_waited ? shim_now_ns() - request.since_ns : 0;
+	const u64 waited = shim_now_ns() - request.since_ns;
+	List<Request> one;
 
 	request.since_ns += waited;
+	one.push_back(request);
 	queues_.with([&](Queues &queues) {
-		// Behind another Call the signal is still raised, and whoever takes that one passes
-		// it on.
-		const bool is_first = queues.ready.empty();
-
 		queues.latencies.transport.add(waited);
-		queues.ready.push_back(request);
-		queues.calls++;
-		if (is_first)
-			signal_data(queues);
+		make_ready(queues, one, 1);
 	});
+}
+
+void Dispatcher::dispatch_on_arrival(List<Request> &requests, u32 count)
+{
+	queues_.with([&](Queues &queues) {
+		queues.latencies.transport.add_instants(count);
+		make_ready(queues, requests, count);
+	});
+}
+
+// Behind another Call the signal is still raised, and whoever takes that one passes it on.
+void Dispatcher::make_ready(Queues &queues, List<Request> &requests, u32 count)
+{
+	const bool is_first = queues.ready.empty();
+
+	queues.ready.take_all(requests);
+	queues.calls += count;
+	if (is_first)
+		signal_data(queues);
 }
 
 void Dispatcher::signal_data(Queues &queues)

@@ -17,8 +17,9 @@ public:
 	// From the poll. nfsd's threads may wait for memory where we must not, so they supply the
 	// pages of Read chunks that we cannot get; asking fails with "again" until one has.
 	Result<> ask_for_pages(ReadChunks &chunks);
-	// One that has not waited counts as ready on arrival, which spares reading the clock.
-	void dispatch(Request &request, bool has_waited);
+	void dispatch(Request &request);
+	// For Calls that have not waited, which spares reading the clock.
+	void dispatch_on_arrival(List<Request> &requests, u32 count);
 	bool has_dropped_calls() const { return has_dropped_calls_.read() != 0; }
 	void dispatch_dropped_calls();
 
@@ -52,6 +53,7 @@ private:
 		bool detached = false;
 	};
 
+	void make_ready(Queues &queues, List<Request> &requests, u32 count);
 	void signal_data(Queues &queues);
 	void retry_later();
 

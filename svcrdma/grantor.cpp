@@ -131,7 +131,7 @@ bool Grantor::widen()
 void Grantor::replenish(const ReceiveQueue::Usage &usage, shim_effort effort)
 {
 	const u32 paid = ceiling_of(least_) + paid_as_credits_ + paid_as_messages_;
-	u32 wanted = min(ceiling_of(window_.read()) + max(usage.held, 1U) - 1,
+	u32 wanted = min(ceiling_of(window_.read()) + (usage.held > 1 ? usage.held : 0),
 			 receives_->depth() + most_);
 
 	if (wanted > paid && messages_.spend(u64(wanted - paid) * buffer_cost_))

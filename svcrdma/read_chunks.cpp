@@ -124,16 +124,19 @@ u32 ReadChunks::add_read(Batch &batch, const ReadStep &step)
 
 IN_ONE_PIECE void ReadChunks::retire(Outcome outcome)
 {
-	if (outcome == Outcome::done && phase_ == Phase::reading && !registration_.empty()) {
-		phase_ = Phase::invalidating;
-		regions_ = registration_.walk();
-		return channel_->sends().submit(*this);
-	}
-
+	if (outcome == Outcome::done && phase_ == Phase::reading && !registration_.empty())
+		return invalidate_sink();
 	if (outcome == Outcome::flushed)
 		return abandon();
 	admission_->on_pages_read(pages_needed());
 	admission_->workers().take_step<&ReadChunks::finish>(*this, layout_.sink_length());
+}
+
+void ReadChunks::invalidate_sink()
+{
+	phase_ = Phase::invalidating;
+	regions_ = registration_.walk();
+	channel_->sends().submit(*this);
 }
 
 void ReadChunks::finish()

@@ -30,7 +30,7 @@ public:
 	// From the poll. Leads to Admission::on_call_complete(), unless the connection fails first.
 	void pull();
 	Result<> start() override;
-	void abandon() override;
+	RARE void abandon() override;
 
 	// The whole Call, once it has been pulled.
 	shim_xdr call() const;
@@ -46,6 +46,7 @@ private:
 	void unmap_sink();
 	u32 add_read(Batch &batch, const ReadStep &step);
 	OUT_OF_LINE void start_or_postpone();
+	OUT_OF_LINE void invalidate_sink();
 	OUT_OF_LINE void finish();
 	Cause find_fault() const;
 

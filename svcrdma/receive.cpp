@@ -22,51 +22,59 @@ void Transport::on_traffic()
 		commons_->backlog.on_first_message(place_);
 }
 
-void Transport::on_receive(Channel &channel, Receive &receive)
+IN_ONE_PIECE void Transport::on_messages(Channel &channel, List<Receive> &messages)
 {
-	Request &request = static_cast<Request &>(receive);
-	Header &header = request.header;
-	const Result<Done, Rejection> decoded = decode_header(request.message(), header);
+	const u64 arrival_ns = shim_now_ns();
+	u32 received = 0;
 
-	uncounted_messages_++;
-	if (!decoded && !decoded.error().answer) {
-		connection_.record().on_rpc_failed(Cause::malformed_message, decoded.error().xid);
-		return request.repost();
-	}
-	if (decoded && (header.procedure == Procedure::error || header.carries(Direction::reply)))
+	messages.hand_over_each([&](Receive &message) {
+		Request &request = static_cast<Request &>(message);
+
+		received++;
+		request.start(arrival_ns);
+		on_receive(channel, request);
+	});
+	count(SHIM_COUNT_RECEIVES, received);
+}
+
+void Transport::on_receive(Channel &channel, Request &request)
+{
+	const Header &header = request.header;
+
+	if (!decode_header(request.message(), request.header)) [[unlikely]]
+		return on_malformed(request);
+	if (header.procedure == Procedure::error || header.carries(Direction::reply)) [[unlikely]]
 		return backchannel_.on_reply(request, header);
-	if (connection_.closes_for_this_call())
+	if (connection_.closes_for_this_call()) [[unlikely]]
 		return request.repost();
 
-	request.since_ns = batch_arrival_ns_;
-	request.forget_items();
-	request.refusal.reset();
-	request.first_dropped.reset();
-	if (decoded) {
-		connection_.trace(shim_trace_svcrdma_decode_rqst, header.xid,
-				  request.message().size());
-		if (reply_header_size(header) > channel.agreement().send_threshold ||
-		    overruns_gss_token(header))
-			request.refusal = request.bad_chunk(Cause::chunks_unusable);
-	} else {
-		header = {};
-		request.refusal = {decoded.error(), Cause::malformed_message};
-	}
-	request.needs_chunks = !request.refusal && header.has_chunks();
+	connection_.trace(shim_trace_svcrdma_decode_rqst, header.xid, request.message().size());
+	if (reply_header_size(header) > channel.agreement().send_threshold ||
+	    overruns_gss_token(header)) [[unlikely]]
+		request.refusal = request.bad_chunk(Cause::chunks_unusable);
+	else
+		request.needs_chunks = header.has_chunks();
 	admission_.enqueue(request);
 }
 
-void Transport::count_messages()
+void Transport::on_malformed(Request &request)
 {
-	if (uncounted_messages_ != 0)
-		count(SHIM_COUNT_RECEIVES, std::exchange(uncounted_messages_, 0));
+	const Rejection rejection = Rejection::of(request.message());
+
+	if (!rejection.answer)
+		connection_.record().on_rpc_failed(Cause::malformed_message, rejection.xid);
+	if (!rejection.answer || connection_.closes_for_this_call())
+		return request.repost();
+	request.header = {};
+	request.refusal = {rejection, Cause::malformed_message};
+	admission_.enqueue(request);
 }
 
 void Transport::on_batch_end(Channel &channel)
 {
 	const bool replies_wait = responder_.writes().has_postponed();
 
-	count_messages();
+	admission_.spent_writes().on_batch_end();
 	if (const u32 chores = chores_.take(); chores != 0) [[unlikely]]
 		do_chores(channel, chores);
 	if (replies_wait) [[unlikely]] {

@@ -16,6 +16,16 @@ struct Refusal {
 };
 
 struct Request : rpcrdma_request, Receive {
+	// Forgets the message before.
+	void start(u64 arrival_ns)
+	{
+		since_ns = arrival_ns;
+		forget_items();
+		refusal.reset();
+		first_dropped.reset();
+		needs_chunks = false;
+	}
+
 	// Writable, since GSS decrypts in place.
 	Bytes payload() const { return message().after(message().size() - header.payload.size()); }
 

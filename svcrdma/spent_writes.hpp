@@ -9,11 +9,16 @@ namespace rpcrdma::server {
 
 class SpentWrites {
 public:
-	void add(WriteChunks &writes)
+	// Both from the poll, or from the teardown.
+	void add(WriteChunks &writes) { of_this_batch_.push_back(writes); }
+
+	void on_batch_end()
 	{
-		list_.with([&](Spent &spent) {
-			spent.writes.push_back(writes);
-			count_.add(1);
+		if (of_this_batch_.empty())
+			return;
+		list_.with([this](Spent &spent) {
+			spent.writes.take_all(of_this_batch_);
+			has_any_.write(1);
 		});
 	}
 
@@ -40,17 +45,19 @@ private:
 
 	WriteChunks *take()
 	{
-		if (count_.read() == 0)
+		if (has_any_.read() == 0)
 			return nullptr;
 		return list_.with([this](Spent &spent) {
-			if (!spent.writes.empty())
-				count_.subtract(1);
-			return spent.writes.pop_front();
+			WriteChunks *oldest = spent.writes.pop_front();
+
+			has_any_.write(spent.writes.empty() ? 0 : 1);
+			return oldest;
 		});
 	}
 
+	List<WriteChunks> of_this_batch_;
 	Locked<Spent> list_;
-	Atomic count_; // spares most Replies the lock
+	Published has_any_; // spares most Replies the lock
 };
 
 } // namespace rpcrdma::server

@@ -60,11 +60,11 @@ public:
 
 private:
 	// receive.cpp
-	void on_batch_start() override { batch_arrival_ns_ = shim_now_ns(); }
 	void on_traffic() override;
-	void on_receive(Channel &channel, Receive &receive) override;
+	void on_messages(Channel &channel, List<Receive> &messages) override;
+	void on_receive(Channel &channel, Request &request);
 	void on_batch_end(Channel &channel) override;
-	void count_messages();
+	RARE void on_malformed(Request &request);
 
 	// rest.cpp
 	Pace on_tick(Watchdog &watchdog, bool has_heard_from_peer) override;
@@ -95,8 +95,6 @@ private:
 
 	// The poll's.
 	bool has_had_traffic_ = false;
-	u32 uncounted_messages_ = 0;
-	u64 batch_arrival_ns_ = 0;
 
 	// The tick's.
 	std::optional<Instant> silent_since_; // until the first message

@@ -16,15 +16,20 @@ u32 in_whole_words(u32 length, const XdrBuffer &reply)
 
 } // namespace
 
-IN_ONE_PIECE void Transport::on_receive(Channel &channel, Receive &receive)
+IN_ONE_PIECE void Transport::on_messages(Channel &channel, List<Receive> &messages)
 {
-	const Result<Done, Rejection> decoded = decode_header(receive.message(), header_);
+	messages.hand_over_each([&](Receive &message) { on_receive(channel, message); });
+}
+
+void Transport::on_receive(Channel &channel, Receive &receive)
+{
+	const bool decoded = decode_header(receive.message(), header_);
 
 	if (decoded && !Backchannel::is_callback(header_)) [[likely]]
 		return requester_.on_reply(channel, receive, header_);
 	if (decoded)
 		return backchannel_.on_call(channel, receive);
-	requester_.on_malformed(decoded.error().xid);
+	requester_.on_malformed(Rejection::of(receive.message()).xid);
 	receive.recycle();
 }
 

@@ -41,7 +41,8 @@ private:
 	Result<> send_or_stall(Channel &channel, rpc_rqst *raw, bool callback_reply);
 	RARE Result<> refuse(RpcRequest request, Cause cause, Errno error);
 
-	void on_receive(Channel &channel, Receive &receive) override;
+	void on_messages(Channel &channel, List<Receive> &messages) override;
+	void on_receive(Channel &channel, Receive &receive);
 	void on_batch_end(Channel &channel) override;
 
 	RpcUsage usage(const ChannelUsage &) const override;

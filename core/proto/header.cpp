@@ -4,6 +4,10 @@
 namespace rpcrdma {
 namespace {
 
+// The XID, the version, the credits and the procedure.
+constexpr u32 fixed_fields_size = 4 * word_size;
+constexpr u32 empty_lists_size = short_header_size - fixed_fields_size;
+
 bool item_follows(const XdrReader &reader)
 {
 	return word_at(reader.rest(), 0) == item_present;
@@ -53,60 +57,44 @@ bool read_error(XdrReader &reader)
 	return !reader.overrun() && (code == ErrorCode::version || code == ErrorCode::chunk);
 }
 
-bool read_body(XdrReader &reader, Header &header)
+// An RPC message starts with its XID, which the header repeats.
+bool read_payload(const XdrReader &reader, Header &header)
 {
-	switch (header.procedure) {
-	case Procedure::message:
-		if (!read_chunks(reader, header))
-			return false;
-		header.payload = reader.rest();
-		return header.payload.size() >= rpc_prefix_size && Xid(reader.word()) == header.xid;
-	case Procedure::no_message:
-		return read_chunks(reader, header) && header.has_chunks();
-	case Procedure::error:
-		return read_error(reader);
-	default:
-		return false;
-	}
+	header.payload = reader.rest();
+	return header.payload.size() >= rpc_prefix_size &&
+	       Xid(word_at(header.payload, 0)) == header.xid;
 }
 
-// Most messages are an RDMA_MSG without chunks.
-bool decode_short_message(ConstBytes message, Header &header)
+// Most messages have none.
+bool lacks_chunks(ConstBytes lists)
 {
-	const auto word = [&](u32 index) { return word_at(message, index * word_size); };
-
-	if (message.size() < short_header_size + rpc_prefix_size || word(1) != protocol_version ||
-	    Procedure(word(3)) != Procedure::message || word(4) != item_absent ||
-	    word(5) != item_absent || word(6) != item_absent || word(7) != word(0))
-		return false;
-	header.xid = Xid(word(0));
-	header.credits = Credits(word(2));
-	header.procedure = Procedure::message;
-	header.payload = message.after(short_header_size);
-	return true;
+	return lists.size() >= empty_lists_size && word_at(lists, 0) == item_absent &&
+	       word_at(lists, word_size) == item_absent &&
+	       word_at(lists, 2 * word_size) == item_absent;
 }
 
-OUT_OF_LINE IN_ONE_PIECE Result<Done, Rejection> decode_any_message(ConstBytes message,
-								    Header &header)
+bool read_message(ConstBytes body, Header &header)
 {
-	XdrReader reader(message);
+	XdrReader reader(body);
 
-	header.xid = Xid(reader.word());
-	const u32 version = reader.word();
-	header.credits = Credits(reader.word());
-	header.procedure = Procedure(reader.word());
+	if (!lacks_chunks(body))
+		return read_chunks(reader, header) && read_payload(reader, header);
+	header.reads = {};
+	header.writes = {};
+	reader.take(empty_lists_size);
+	return read_payload(reader, header);
+}
+
+OUT_OF_LINE bool read_other_body(ConstBytes body, Header &header)
+{
+	XdrReader reader(body);
+
+	header.reads = {};
+	header.writes = {};
 	header.payload = {};
-	if (version == protocol_version && read_body(reader, header))
-		return Done{};
-
-	// An error never gets an answer, so that two peers cannot keep each other busy.
-	if (message.size() < short_header_size || header.procedure == Procedure::error)
-		return Rejection{header.xid};
-	if (version != protocol_version)
-		return Rejection{header.xid, version, ErrorCode::version};
-	if (header.procedure == Procedure::done)
-		return Rejection{header.xid};
-	return Rejection::bad_chunk(header.xid);
+	if (header.procedure == Procedure::no_message)
+		return read_chunks(reader, header) && header.has_chunks();
+	return header.procedure == Procedure::error && read_error(reader);
 }
 
 } // namespace
@@ -127,21 +115,42 @@ bool Header::carries_gss_control() const
 	return carries_gss() && word_at(payload, procedure_offset) == null_procedure;
 }
 
-Result<Done, Rejection> decode_header(ConstBytes message, Header &header)
+bool decode_header(ConstBytes message, Header &header)
 {
-	header.reads = {};
-	header.writes = {};
+	if (message.size() < fixed_fields_size || word_at(message, word_size) != protocol_version)
+		[[unlikely]]
+		return false;
+	header.xid = Xid(word_at(message, 0));
+	header.credits = Credits(word_at(message, 2 * word_size));
+	header.procedure = Procedure(word_at(message, 3 * word_size));
 	header.reply.reset();
-	if (decode_short_message(message, header)) [[likely]]
-		return Done{};
-	return decode_any_message(message, header);
+
+	const ConstBytes body = message.after(fixed_fields_size);
+	if (header.procedure == Procedure::message) [[likely]]
+		return read_message(body, header);
+	return read_other_body(body, header);
+}
+
+Rejection Rejection::of(ConstBytes message)
+{
+	const Xid xid = Xid(word_at(message, 0));
+	const u32 version = word_at(message, word_size);
+	const auto procedure = Procedure(word_at(message, 3 * word_size));
+
+	// An error never gets an answer, so that two peers cannot keep each other busy.
+	if (message.size() < short_header_size || procedure == Procedure::error)
+		return {xid};
+	if (version != protocol_version)
+		return {xid, version, ErrorCode::version};
+	return procedure == Procedure::done ? Rejection{xid} : bad_chunk(xid);
 }
 
 Result<Header, Rejection> decode_header(ConstBytes message)
 {
 	Header header;
 
-	TRY(decode_header(message, header));
+	if (!decode_header(message, header))
+		return Rejection::of(message);
 	return header;
 }
 

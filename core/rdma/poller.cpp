@@ -2,6 +2,7 @@
 #include <rpcrdma/rdma/poller.hpp>
 
 namespace rpcrdma {
+namespace {
 
 // Batches in one run, after which other connections get their turn.
 constexpr u32 poll_budget = 16;
@@ -13,6 +14,13 @@ constexpr Duration shortest_pause = milliseconds(15);
 constexpr u64 marker_id = ReceiveQueue::work_id - 1;
 // Some drivers, such as erdma in Linux 6.1, never flush what is posted after the error.
 constexpr Duration drain_timeout = seconds(2);
+
+bool is_success(const Completion &completion)
+{
+	return completion.status == SHIM_WC_SUCCESS && completion.id != marker_id;
+}
+
+} // namespace
 
 Poller::Poller(Channel &channel, MessageSink &sink, Lifecycle &lifecycle, Gate &gate,
 	       shim_workqueue queue)
@@ -32,7 +40,8 @@ void Poller::poll()
 	for (u32 batch = 0; batch < poll_budget; batch++) {
 		const u32 reaped = reap();
 
-		sink_.on_batch_end(channel_);
+		if (reaped != 0 || batch == 0)
+			sink_.on_batch_end(channel_);
 		if (reaped < batch_size && !channel_.receive_completions_.arm())
 			return channel_.sends().watch();
 	}
@@ -67,13 +76,9 @@ u32 Poller::reap()
 u32 Poller::reap_sends()
 {
 	const Span<const Completion> completions = channel_.send_completions_.poll(batch_);
-	u32 successes = 0; // their ids move to the front
+	const Span<const Completion> successes = successes_among(completions);
 
-	for (const Completion &completion : completions) {
-		if (has_succeeded(completion))
-			batch_[successes++].id = completion.id;
-	}
-	if (successes != 0 && channel_.sends().complete(completions.first(successes)))
+	if (!successes.empty() && channel_.sends().complete(successes))
 		refill_.queue();
 	return completions.size();
 }
@@ -85,31 +90,45 @@ u32 Poller::reap_receives()
 	if (completions.empty())
 		return 0;
 
-	const Instant time = now();
-	sink_.on_batch_start();
 	if (heard_.read() == 0) [[unlikely]] {
 		heard_.exchange(1);
 		sink_.on_traffic();
 	}
-	for (const Completion &completion : completions) {
-		if (!has_succeeded(completion))
-			continue;
-		evidence_.last_message = time;
-		sink_.on_receive(channel_, channel_.receives().complete(completion, time));
+
+	const Span<const Completion> successes = successes_among(completions);
+	if (!successes.empty()) {
+		List<Receive> messages;
+
+		evidence_.last_message = now();
+		channel_.receives().complete(successes, evidence_.last_message, messages);
+		sink_.on_messages(channel_, messages);
 	}
 	return completions.size();
 }
 
-// Deals with any other.
-bool Poller::has_succeeded(const Completion &completion)
+Span<const Completion> Poller::successes_among(Span<const Completion> completions)
 {
-	if (completion.id == marker_id) [[unlikely]]
-		markers_out_--;
-	else if (completion.status != SHIM_WC_SUCCESS) [[unlikely]]
-		note_failed(completion);
-	else
-		return true;
-	return false;
+	for (const Completion &completion : completions) {
+		if (!is_success(completion)) [[unlikely]]
+			return weed_out_failures(completions);
+	}
+	return completions;
+}
+
+// Deals with them and with the drain's markers. The others move to the front of the batch.
+Span<const Completion> Poller::weed_out_failures(Span<const Completion> completions)
+{
+	u32 successes = 0;
+
+	for (const Completion &completion : completions) {
+		if (is_success(completion))
+			batch_[successes++] = completion;
+		else if (completion.id == marker_id)
+			markers_out_--;
+		else
+			note_failed(completion);
+	}
+	return completions.first(successes);
 }
 
 // Only the id and the status mean anything. The request's memory stays where it is until the

@@ -73,29 +73,34 @@ void ReceiveQueue::free_idle_beyond(u32 owned)
 		config_.kind.unmake(receive);
 }
 
-Receive &ReceiveQueue::complete(const Completion &completion, Instant time)
+void ReceiveQueue::complete(Span<const Completion> successes, Instant time, List<Receive> &arrived)
 {
-	Receive &receive = *buffers_.with([&](ReceiveBuffers &buffers) {
-		Receive *oldest = buffers.posted.pop_front();
+	buffers_.with([&](ReceiveBuffers &buffers) {
+		auto next = buffers.posted.begin();
 
-		oldest->arrival_.get(buffers) = time;
-		buffers.held.push_back(*oldest);
-		buffers.bytes += completion.length;
-		if (--buffers.posted_count < buffers.low_water) {
+		for (const Completion &completion : successes) {
+			Receive &receive = *next;
+
+			++next;
+			receive.arrival_.get(buffers) = time;
+			receive.length_ = min(completion.length, config_.buffer_size);
+			receive.invalidated_.reset();
+			if (completion.flags & SHIM_WC_WITH_INVALIDATE)
+				receive.invalidated_ = RemoteKey(completion.invalidated_key);
+			buffers.held.push_back(receive);
+			buffers.bytes += completion.length;
+		}
+		arrived.take_until(buffers.posted, next);
+		buffers.posted_count -= successes.size();
+		if (buffers.posted_count < buffers.low_water) {
 			has_run_low_ = true;
 			// Only a peer that ignores its credits gets this far.
 			if (buffers.posted_count == 0)
 				post_idle(buffers, buffers.postable());
 		}
-		return oldest;
 	});
-
-	receive.length_ = min(completion.length, config_.buffer_size);
-	receive.buffer_.take_from_device(receive.length_);
-	receive.invalidated_.reset();
-	if (completion.flags & SHIM_WC_WITH_INVALIDATE)
-		receive.invalidated_ = RemoteKey(completion.invalidated_key);
-	return receive;
+	for (Receive &receive : arrived)
+		receive.buffer_.take_from_device(receive.length_);
 }
 
 void ReceiveQueue::recycle(Receive &receive)

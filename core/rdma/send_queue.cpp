@@ -143,34 +143,61 @@ void SendQueue::arm_if_watched(SendQueueState &queue)
 
 // An operation that has asked for a completion waits for that one: siw lets later requests
 // complete before an RDMA Read.
-void SendQueue::collect(SendQueueState &queue, u64 id, List<Operation> &finished)
+void SendQueue::collect(SendQueueState &queue, Span<const Completion> successes,
+			List<Operation> &finished)
 {
-	queue.last_completed = max(queue.last_completed, id);
-	for (auto at = queue.posted.begin(); at != queue.posted.end();) {
-		Operation &operation = *at;
+	auto next = queue.posted.begin();
 
-		if (operation.last_id_.get(queue) > id)
-			break;
-		++at;
-		if (operation.signal_ != Signal::shared && operation.last_id_.get(queue) != id)
-			continue;
-		queue.awaited_operations -= operation.signal_ == Signal::awaited ? 1 : 0;
-		queue.posted.remove(operation);
-		finished.push_back(operation);
+	for (const Completion &success : successes) {
+		const u64 id = success.id;
+
+		queue.last_completed = max(queue.last_completed, id);
+		if (!queue.overtaken.empty()) [[unlikely]]
+			collect_overtaken(queue, id, finished);
+		while (next != queue.posted.end()) {
+			Operation &operation = *next;
+
+			if (operation.last_id_.get(queue) > id)
+				break;
+			++next;
+			if (operation.last_id_.get(queue) == id) {
+				count_as_finished(queue, operation);
+				break;
+			}
+			if (operation.signal_ != Signal::shared) [[unlikely]] {
+				queue.posted.remove(operation);
+				queue.overtaken.push_back(operation);
+			}
+		}
 	}
+	finished.take_until(queue.posted, next);
+}
+
+void SendQueue::collect_overtaken(SendQueueState &queue, u64 id, List<Operation> &finished)
+{
+	for (Operation &operation : queue.overtaken) {
+		if (operation.last_id_.get(queue) == id) {
+			count_as_finished(queue, operation);
+			queue.overtaken.remove(operation);
+			return finished.push_back(operation);
+		}
+	}
+}
+
+void SendQueue::count_as_finished(SendQueueState &queue, const Operation &operation)
+{
+	queue.awaited_operations -= operation.signal_ == Signal::awaited ? 1 : 0;
 }
 
 bool SendQueue::complete(Span<const Completion> successes)
 {
 	List<Operation> finished;
 	const bool needs_refill = queue_.with([&](SendQueueState &queue) {
-		for (const Completion &success : successes)
-			collect(queue, success.id, finished);
+		collect(queue, successes, finished);
 		return !queue.waiting.empty();
 	});
 
-	while (Operation *operation = finished.pop_front())
-		operation->retire(Outcome::done);
+	finished.hand_over_each([](Operation &operation) { operation.retire(Outcome::done); });
 	return needs_refill;
 }
 
@@ -247,17 +274,16 @@ bool SendQueue::resume(Duration pause)
 bool SendQueue::is_idle() const
 {
 	return queue_.with([](const SendQueueState &queue) {
-		return queue.posted.empty() && queue.waiting.empty();
+		return queue.overtaken.empty() && queue.posted.empty() && queue.waiting.empty();
 	});
 }
 
 bool SendQueue::made_no_progress()
 {
 	return queue_.with([](SendQueueState &queue) {
-		const Operation *oldest = queue.posted.front();
-		const bool overtaken = oldest && oldest->last_id_.get(queue) < queue.last_completed;
+		const Operation *overtaken = queue.overtaken.front();
 		const bool due = overtaken || queue.last_signalled > queue.last_completed;
-		const u64 awaited = overtaken ? oldest->last_id_.get(queue)
+		const u64 awaited = overtaken ? overtaken->last_id_.get(queue)
 				    : due     ? queue.last_completed + 1
 					      : 0;
 
@@ -292,6 +318,7 @@ void SendQueue::flush()
 	List<Operation> left;
 
 	queue_.with([&](SendQueueState &queue) {
+		left.take_all(queue.overtaken);
 		left.take_all(queue.posted);
 		left.take_all(queue.waiting);
 	});

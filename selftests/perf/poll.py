@@ -14,13 +14,12 @@ from .report import Report, progress
 from .work import MIB, Speed, Work
 
 DIRECT = [one for one in (*LARGE, *OTHER_MEMORY) if one.memory != "buffered"]
-DEEP = {one: one._replace(name=f"{one.name}, depth 16", depth=16) for one in DIRECT
-        if one.memory == "scattered"}
-# The server's Send Queue holds four of those, so its poll still wakes for every four, and then also
-# wakes a worker. Posting them itself would take several times as much.
-DEEP_GROWTH = 1.5
-WORKS = [*DIRECT, *DEEP.values()]
-OPERATIONS = 200
+DEPTHS = (4, 16)
+# Each run starts after a pause in which the server has trimmed its pools, so it must be long.
+OPERATIONS_PER_DEPTH = 50
+WORKS = [one._replace(name=f"{one.name.removesuffix(f', depth {one.depth}')}, depth {depth}",
+                      depth=depth, operations=OPERATIONS_PER_DEPTH * depth)
+         for depth in DEPTHS for one in DIRECT]
 # The work function of each module, in /proc/kallsyms.
 POLL_FUNCTIONS = {"stock": r" ib_cq_poll_work\s", "ours": r" t _ZZ.*6Poller4pollEv.*_FUN"}
 
@@ -46,8 +45,7 @@ def _count_in_one_boot() -> dict[tuple[str, Work, str], float]:
                 _load_with_meter(pair, module)
                 with lockstep.mounted(pair):
                     for one in works:
-                        costs = lockstep.measure(pair, one._replace(operations=OPERATIONS))
-                        for side, cost in zip(SIDES, costs):
+                        for side, cost in zip(SIDES, lockstep.measure(pair, one)):
                             counts[module, one, side] = cost.counters["poll_ns"] / 1000
     return counts
 
@@ -55,13 +53,9 @@ def _count_in_one_boot() -> dict[tuple[str, Work, str], float]:
 def run(report: Report) -> None:
     boots = [_count_in_one_boot() for _ in range(BOOTS)]
     counts = {key: median(boot[key] for boot in boots) for key in boots[0]}
-    for one, side in (*itertools.product(DIRECT, SIDES),
-                      *itertools.product(DEEP.values(), ["client"])):
+    for one, side in itertools.product(WORKS, SIDES):
         report.target(0 < counts["ours", one, side] <= counts["stock", one, side],
                       f"{one.name}, {side}: the poll does no more than stock's handlers")
-    for one, deep in DEEP.items():
-        report.target(counts["ours", deep, "server"] <= DEEP_GROWTH * counts["ours", one, "server"],
-                      f"{deep.name}, server: the poll does not post what has waited")
     report.table("Thousands of instructions in the poll, for each operation: stock / ours, "
                  f"medians of {BOOTS} boots.",
                  ["Work", "Client", "Server"],

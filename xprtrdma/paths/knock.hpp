@@ -19,7 +19,11 @@ public:
 private:
 	void dial(u16 port);
 
-	void on_receive(Channel &, Receive &receive) override { receive.recycle(); }
+	void on_messages(Channel &, List<Receive> &messages) override
+	{
+		messages.hand_over_each([](Receive &message) { message.recycle(); });
+	}
+
 	void on_batch_end(Channel &) override {}
 
 	RpcUsage usage(const ChannelUsage &) const override { return {}; }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <rpcrdma/base/types.hpp>
+#include <utility>
 
 namespace rpcrdma {
 
@@ -24,20 +25,22 @@ public:
 	public:
 		explicit Iterator(Node *node) : node_(node) {}
 
-		T &operator*() const { return static_cast<T &>(*node_); }
+		T &operator*() const { return element_of(node_); }
 		void operator++() { node_ = node_->next_; }
 		bool operator==(const Iterator &) const = default;
 
 	private:
+		friend class List;
+
 		Node *node_;
 	};
 
 	Iterator begin() { return Iterator(head_.next_); }
 	Iterator end() { return Iterator(&head_); }
 	bool empty() const { return head_.next_ == &head_; }
-	const T *front() const { return empty() ? nullptr : static_cast<T *>(head_.next_); }
-	T *front() { return empty() ? nullptr : static_cast<T *>(head_.next_); }
-	T *back() { return empty() ? nullptr : static_cast<T *>(head_.previous_); }
+	const T *front() const { return empty() ? nullptr : &element_of(head_.next_); }
+	T *front() { return empty() ? nullptr : &element_of(head_.next_); }
+	T *back() { return empty() ? nullptr : &element_of(head_.previous_); }
 
 	// Walks the list.
 	u32 count() const
@@ -65,29 +68,63 @@ public:
 	void remove(T &element)
 	{
 		Node &node = element;
-		Node &before = *node.previous_;
-		Node &after = *node.next_;
 
-		before.next_ = &after;
-		after.previous_ = &before;
-		node.next_ = node.previous_ = &node;
+		link(*node.previous_, *node.next_);
+		link(node, node);
 	}
 
-	void take_all(List &other)
+	void take_all(List &other) { take_until(other, other.end()); }
+
+	// Appends the elements that the other list has before this place.
+	void take_until(List &other, Iterator end)
 	{
-		while (T *element = other.pop_front())
-			push_back(*element);
+		Node &first = *other.head_.next_;
+		Node &last = *end.node_->previous_;
+
+		if (&first == end.node_)
+			return;
+		link(other.head_, *end.node_);
+		link(*head_.previous_, first);
+		link(last, head_);
+	}
+
+	// Removes each element and passes it to the function, which must not use this list.
+	void hand_over_each(auto function)
+	{
+		Node *next = head_.next_;
+
+		link(head_, head_);
+		while (next != &head_) {
+			Node *node = std::exchange(next, next->next_);
+
+			link(*node, *node);
+			function(element_of(node));
+		}
 	}
 
 private:
+	// The kernel's flags have the compiler test both pointers for null, unless it is told.
+	static T &element_of(Node *node)
+	{
+		if (!node)
+			__builtin_unreachable();
+
+		T *element = static_cast<T *>(node);
+		if (!element)
+			__builtin_unreachable();
+		return *element;
+	}
+
+	static void link(Node &before, Node &after)
+	{
+		before.next_ = &after;
+		after.previous_ = &before;
+	}
+
 	static void insert_before(Node &successor, Node &node)
 	{
-		Node &predecessor = *successor.previous_;
-
-		node.next_ = &successor;
-		node.previous_ = &predecessor;
-		predecessor.next_ = &node;
-		successor.previous_ = &node;
+		link(*successor.previous_, node);
+		link(node, successor);
 	}
 
 	Node head_;

@@ -91,14 +91,18 @@ public:
 	// Fails with no_memory, whatever the device may have said: the shortage can pass.
 	Result<Pooled<T>> take(shim_effort effort = SHIM_QUICK)
 	{
-		T *item = items_.with([](Items &items) {
+		if (T *item = take_if_idle().leak()) [[likely]]
+			return Pooled<T>(item);
+		return grow(effort);
+	}
+
+	// Allocates nothing, and so may come back empty.
+	Pooled<T> take_if_idle()
+	{
+		return Pooled<T>(items_.with([](Items &items) {
 			items.peak = max(items.peak, items.in_use + 1);
 			return take_idle(items);
-		});
-
-		if (!item) [[unlikely]]
-			return grow(effort);
-		return Pooled<T>(item);
+		}));
 	}
 
 	// Frees what has not been needed since the last time.

@@ -21,6 +21,8 @@ public:
 		sum_us_ += us;
 	}
 
+	// So many that took no time.
+	constexpr void add_instants(u32 count) { counts_[0] += count; }
 	void add(const Histogram &other);
 	void print(Line &line, const char *name) const;
 

@@ -118,8 +118,8 @@ struct WriteChunk {
 	{
 		u64 total = 0;
 
-		for (const Segment segment : segments)
-			total += segment.length;
+		for (Sequence<Segment> rest = segments; !rest.empty();)
+			total += rest.pop().length;
 		return total;
 	}
 };

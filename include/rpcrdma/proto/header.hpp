@@ -63,11 +63,13 @@ struct Rejection {
 	u32 version = protocol_version;
 	std::optional<ErrorCode> answer;
 
+	// For a message that could not be decoded.
+	RARE static Rejection of(ConstBytes message);
 	static Rejection bad_chunk(Xid xid) { return {xid, protocol_version, ErrorCode::chunk}; }
 };
 
 // Both take time linear in the message. After a failure the header is of no use.
-Result<Done, Rejection> decode_header(ConstBytes message, Header &header);
+[[nodiscard]] bool decode_header(ConstBytes message, Header &header);
 Result<Header, Rejection> decode_header(ConstBytes message);
 
 void encode_fixed_fields(XdrWriter &writer, Xid xid, Credits credits, Procedure procedure);

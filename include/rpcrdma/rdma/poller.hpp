@@ -9,13 +9,11 @@ namespace rpcrdma {
 // Where the messages of a connection go. All may sleep, and never run twice at once.
 class MessageSink {
 public:
-	// From the poll, or from the drain that ends it.
-	virtual void on_receive(Channel &channel, Receive &receive) = 0;
-	// The same, before each batch of messages.
-	virtual void on_batch_start() {}
+	// From the poll, or from the drain that ends it. It must take all the messages.
+	virtual void on_messages(Channel &channel, List<Receive> &messages) = 0;
 	// The same, before the first message since Poller::has_heard_from_peer().
 	virtual void on_traffic() {}
-	// From the poll, after each batch of completions. A batch may be empty.
+	// From the poll, after each batch of completions. The first of a poll may be empty.
 	virtual void on_batch_end(Channel &channel) = 0;
 
 protected:
@@ -54,8 +52,9 @@ private:
 	void refill();
 	u32 reap_sends();
 	u32 reap_receives();
-	bool has_succeeded(const Completion &completion);
-	RARE void note_failed(const Completion &completion);
+	Span<const Completion> successes_among(Span<const Completion> completions);
+	RARE Span<const Completion> weed_out_failures(Span<const Completion> completions);
+	void note_failed(const Completion &completion);
 
 	Channel &channel_;
 	MessageSink &sink_;

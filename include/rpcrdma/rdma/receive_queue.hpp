@@ -122,8 +122,8 @@ public:
 	u32 offered() const { return offered_.read(); }
 	u32 depth() const { return depth_; }
 
-	// The role holds the buffer from here until it recycles it. Sleeps.
-	Receive &complete(const Completion &completion, Instant time);
+	// Fills the empty list. The role holds each buffer from here until it recycles it. Sleeps.
+	void complete(Span<const Completion> successes, Instant time, List<Receive> &arrived);
 
 	u32 buffer_size() const { return config_.buffer_size; }
 	Usage usage() const;
@@ -137,7 +137,7 @@ private:
 	friend class Receive;
 
 	void recycle(Receive &receive);
-	void repost(Receive &receive);
+	RARE void repost(Receive &receive);
 	OUT_OF_LINE void post_idle(ReceiveBuffers &buffers, u32 total);
 
 	QueuePair &pair_;

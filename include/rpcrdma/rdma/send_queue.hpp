@@ -133,6 +133,7 @@ struct SendQueueState {
 
 	List<Operation> waiting; // the first may be partly posted
 	List<Operation> posted;
+	List<Operation> overtaken; // by a later completion, while they wait for their own
 	u64 last_posted = SendHistory::first_id - 1;
 	u64 last_signalled = last_posted;
 	u64 last_completed = last_posted;
@@ -212,7 +213,11 @@ public:
 
 private:
 	static void enqueue(SendQueueState &queue, Operation &operation);
-	static void collect(SendQueueState &queue, u64 id, List<Operation> &finished);
+	static void collect(SendQueueState &queue, Span<const Completion> successes,
+			    List<Operation> &finished);
+	RARE static void collect_overtaken(SendQueueState &queue, u64 id,
+					   List<Operation> &finished);
+	static void count_as_finished(SendQueueState &queue, const Operation &operation);
 	void arm_if_watched(SendQueueState &queue);
 	OUT_OF_LINE void post_in_turn(SendQueueState &queue, Operation &first, Operation *second);
 	void post_waiting(SendQueueState &queue);
