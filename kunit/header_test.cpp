@@ -166,6 +166,42 @@ void every_truncation_of_rdma_error(Wire &wire)
 	}
 }
 
+void lone_segment_in_either_list(Wire &wire)
+{
+	wire.start(rdma_msg).read(8, some_segment(1, 100)).end().end().end().rpc(rpc_call);
+	Header header = wire.header();
+
+	REQUIRE(header.reads.size() == 1 && header.writes.empty() && !header.reply);
+	EXPECT(header.reads.front().position == 8);
+	EXPECT(header.reads.front().segment == some_segment(1, 100));
+	EXPECT_EQ(header.payload.size(), 8);
+	expect_truncations_refused(wire);
+
+	wire.start(rdma_msg).end().chunk(1).segment(some_segment(2, 200)).end().end().rpc(rpc_call);
+	header = wire.header();
+	REQUIRE(header.reads.empty() && header.writes.size() == 1 && !header.reply);
+	EXPECT_EQ(header.writes.wire_size(), WriteChunk::wire_size(1));
+	EXPECT(header.writes.front().segments.front() == some_segment(2, 200));
+	EXPECT_EQ(header.payload.size(), 8);
+	expect_truncations_refused(wire);
+}
+
+// It is no marker, no position, and not the number of segments.
+void two_in_any_word_around_a_lone_segment(Wire &wire)
+{
+	for (u32 wrong = 0; wrong < 5; wrong++) {
+		const auto word = [&](u32 index, u32 right) { return index == wrong ? 2 : right; };
+
+		NOTE(wrong);
+		wire.start(rdma_msg).words(word(0, 1), word(1, 8)).segment(some_segment(1, 100));
+		wire.words(word(2, 0), word(3, 0), word(4, 0)).rpc(rpc_call);
+		EXPECT_EQ(outcome(wire), Outcome::bad_chunk);
+		wire.start(rdma_msg).words(word(0, 0), word(1, 1), word(2, 1));
+		wire.segment(some_segment(2, 200)).words(word(3, 0), word(4, 0)).rpc(rpc_call);
+		EXPECT_EQ(outcome(wire), Outcome::bad_chunk);
+	}
+}
+
 void chunks_without_segments_are_legal(Wire &wire)
 {
 	Header header = wire.start(rdma_msg).end().chunk(0).end().chunk(0).rpc(rpc_call).header();
@@ -346,6 +382,8 @@ extern "C" constinit const shim_kunit_case rpcrdma_kunit_header[] = {
 	CASE(every_truncation_of_rdma_msg),
 	CASE(every_truncation_of_rdma_nomsg),
 	CASE(every_truncation_of_rdma_error),
+	CASE(lone_segment_in_either_list),
+	CASE(two_in_any_word_around_a_lone_segment),
 	CASE(chunks_without_segments_are_legal),
 	CASE(hostile_segment_counts),
 	CASE(chunk_length_does_not_wrap),

@@ -71,26 +71,32 @@ bool Admission::admit_both_lines(Channel &channel)
 IN_ONE_PIECE bool Admission::admit_quick_line(Channel &channel)
 {
 	const bool has_waited = is_stalled_.read() != 0;
-	List<Request> ready;
-	u32 count = 0;
+	auto next = quick_line_.begin();
+	u32 ready_count = 0;
 
-	while (Request *request = quick_line_.pop_front()) {
-		const Result<> equipped = equip(channel, *request, ChunkSupply::Patience::none);
+	while (next != quick_line_.end()) {
+		Request &request = *next;
+		const Result<> equipped = equip(channel, request, ChunkSupply::Patience::none);
 
-		if (equipped && !request->refusal && !has_waited) [[likely]] {
-			ready.push_back(*request);
-			count++;
-		} else if (equipped) {
-			on_call_complete(channel, *request);
-		} else if (equipped.error() == Errno::again) {
-			slow_line_.push_back(*request);
-		} else {
-			quick_line_.push_front(*request);
+		if (!equipped && equipped.error() != Errno::again)
 			break;
+		++next;
+		if (equipped && !request.refusal && !has_waited) [[likely]] {
+			ready_count++;
+			continue;
 		}
+		quick_line_.remove(request);
+		if (equipped)
+			on_call_complete(channel, request);
+		else
+			slow_line_.push_back(request);
 	}
-	if (count != 0)
-		dispatcher_.dispatch_on_arrival(ready, count);
+	if (ready_count != 0) {
+		List<Request> ready;
+
+		ready.take_until(quick_line_, next);
+		dispatcher_.dispatch_on_arrival(ready, ready_count);
+	}
 	return quick_line_.empty();
 }
 
@@ -182,6 +188,7 @@ void Admission::recycle(Request &request)
 	request.send_buffer.reset();
 	chunks_.take_back(std::move(request.write_chunks));
 	chunks_.take_back(std::move(request.read_chunks));
+	request.forget_call();
 	request.recycle();
 	resume_if_stalled();
 }

@@ -31,7 +31,7 @@ IN_ONE_PIECE void Transport::on_messages(Channel &channel, List<Receive> &messag
 		Request &request = static_cast<Request &>(message);
 
 		received++;
-		request.start(arrival_ns);
+		request.since_ns = arrival_ns;
 		on_receive(channel, request);
 	});
 	count(SHIM_COUNT_RECEIVES, received);

@@ -16,16 +16,6 @@ struct Refusal {
 };
 
 struct Request : rpcrdma_request, Receive {
-	// Forgets the message before.
-	void start(u64 arrival_ns)
-	{
-		since_ns = arrival_ns;
-		forget_items();
-		refusal.reset();
-		first_dropped.reset();
-		needs_chunks = false;
-	}
-
 	// Writable, since GSS decrypts in place.
 	Bytes payload() const { return message().after(message().size() - header.payload.size()); }
 
@@ -49,6 +39,15 @@ struct Request : rpcrdma_request, Receive {
 	{
 		items.clear();
 		has_more_items = false;
+	}
+
+	// Before the buffer takes the next message.
+	void forget_call()
+	{
+		forget_items();
+		refusal.reset();
+		first_dropped.reset();
+		needs_chunks = false;
 	}
 
 	// Room for the pages of a READ's data. A Call that is this long brings data itself.

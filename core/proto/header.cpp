@@ -58,43 +58,50 @@ bool read_error(XdrReader &reader)
 }
 
 // An RPC message starts with its XID, which the header repeats.
-bool read_payload(const XdrReader &reader, Header &header)
+bool read_payload(ConstBytes payload, Header &header)
 {
-	header.payload = reader.rest();
-	return header.payload.size() >= rpc_prefix_size &&
-	       Xid(word_at(header.payload, 0)) == header.xid;
+	header.payload = payload;
+	return payload.size() >= rpc_prefix_size && Xid(word_at(payload, 0)) == header.xid;
 }
 
-// Most messages have none.
-bool lacks_chunks(ConstBytes lists)
-{
-	return lists.size() >= empty_lists_size && word_at(lists, 0) == item_absent &&
-	       word_at(lists, word_size) == item_absent &&
-	       word_at(lists, 2 * word_size) == item_absent;
-}
-
-bool read_message(ConstBytes body, Header &header)
+OUT_OF_LINE bool read_any_body(ConstBytes body, Header &header)
 {
 	XdrReader reader(body);
 
-	if (!lacks_chunks(body))
-		return read_chunks(reader, header) && read_payload(reader, header);
-	header.reads = {};
-	header.writes = {};
-	reader.take(empty_lists_size);
-	return read_payload(reader, header);
-}
-
-OUT_OF_LINE bool read_other_body(ConstBytes body, Header &header)
-{
-	XdrReader reader(body);
-
-	header.reads = {};
-	header.writes = {};
 	header.payload = {};
-	if (header.procedure == Procedure::no_message)
+	switch (header.procedure) {
+	case Procedure::message:
+		return read_chunks(reader, header) && read_payload(reader.rest(), header);
+	case Procedure::no_message:
 		return read_chunks(reader, header) && header.has_chunks();
-	return header.procedure == Procedure::error && read_error(reader);
+	case Procedure::error:
+		return read_error(reader);
+	default:
+		return false;
+	}
+}
+
+// Most have no chunk. A READ or a WRITE usually has one, of one segment, which takes as much room
+// in either list.
+bool read_message_body(ConstBytes body, Header &header)
+{
+	constexpr u32 chunk_size = ReadSegment::wire_size;
+	constexpr u32 lists_size = empty_lists_size + chunk_size;
+	const auto word = [&](u32 index) { return word_at(body, index * word_size); };
+
+	if (body.size() >= empty_lists_size && word(0) == item_absent && word(1) == item_absent &&
+	    word(2) == item_absent)
+		return read_payload(body.after(empty_lists_size), header);
+	if (body.size() < lists_size || word(7) != item_absent || word(8) != item_absent)
+		return read_any_body(body, header);
+
+	if (word(0) == item_absent && word(1) == item_present && word(2) == 1)
+		header.writes = {body.slice({word_size, chunk_size}), 1};
+	else if (word(0) == item_present && word(1) % word_size == 0 && word(6) == item_absent)
+		header.reads = {body.first(chunk_size), 1};
+	else
+		return read_any_body(body, header);
+	return read_payload(body.after(lists_size), header);
 }
 
 } // namespace
@@ -123,12 +130,14 @@ bool decode_header(ConstBytes message, Header &header)
 	header.xid = Xid(word_at(message, 0));
 	header.credits = Credits(word_at(message, 2 * word_size));
 	header.procedure = Procedure(word_at(message, 3 * word_size));
+	header.reads = {};
+	header.writes = {};
 	header.reply.reset();
 
 	const ConstBytes body = message.after(fixed_fields_size);
 	if (header.procedure == Procedure::message) [[likely]]
-		return read_message(body, header);
-	return read_other_body(body, header);
+		return read_message_body(body, header);
+	return read_any_body(body, header);
 }
 
 Rejection Rejection::of(ConstBytes message)
