@@ -86,6 +86,29 @@ void calls_near_the_threshold(Rig &rig)
 	}
 }
 
+// The server's Write has passed the check of its key, and may still be on its way into the pages.
+void killed_amid_a_write(Rig &rig)
+{
+	Profile profile = rig.link.client.profile;
+
+	while (!profile.has(writes_outlive_keys))
+		profile = pick_profile(client_side, profile.limits.iwarp);
+	swap_device(rig.link.client, profile);
+	rig.start();
+	for (u32 count = 0; count < 20; count++) {
+		// The client pauses before it reconnects, and for longer each time.
+		rig.start_rpc(Shape::small);
+		rig.finish_within(30 * second, "an RPC after a killed one");
+
+		Exchange &exchange = rig.start_rpc(Shape::small);
+		exchange.reply.add_item(70 * KiB);
+		exchange.service_time = 0;
+		sleep(between(1, 100) * us);
+		rig.cancel_one();
+		rig.finish_within(1 * second, "a killed RPC");
+	}
+}
+
 } // namespace
 
 void adapter_drill()
@@ -93,7 +116,7 @@ void adapter_drill()
 	Rig rig;
 
 	one_of({quiet_after_a_burst, drain_without_flushes, server_refuses_probes,
-		client_refuses_probes, calls_near_the_threshold})(rig);
+		client_refuses_probes, calls_near_the_threshold, killed_amid_a_write})(rig);
 }
 
 } // namespace sim
