@@ -106,17 +106,19 @@ template <class Chunks>
 Result<> ChunkSupply::take(Pooled<Chunks> &taken, Pool<Chunks> &own, Pool<Chunks> &spare,
 			   bool has_paid)
 {
-	if (!has_paid) {
-		taken = own.take_if_idle();
-		return taken ? Result<>(Done{}) : Errno::no_memory;
-	}
-	if (Result<Pooled<Chunks>> made = own.take(); made || own.is_exhausted()) {
-		taken = TRY(made);
-		return Done{};
-	}
-	taken = TRY(spare.take());
-	taken->lend_to(config_);
-	return Done{};
+	taken = has_paid ? TRY(make_or_borrow(own, spare)) : own.take_if_idle();
+	return taken ? Result<>(Done{}) : Errno::no_memory;
+}
+
+template <class Chunks>
+Result<Pooled<Chunks>> ChunkSupply::make_or_borrow(Pool<Chunks> &own, Pool<Chunks> &spare)
+{
+	if (Result<Pooled<Chunks>> made = own.take(); made || own.is_exhausted())
+		return made;
+
+	Pooled<Chunks> borrowed = TRY(spare.take());
+	borrowed->lend_to(config_);
+	return borrowed;
 }
 
 void ChunkSupply::unequip(Request &request)

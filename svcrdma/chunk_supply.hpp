@@ -62,6 +62,8 @@ private:
 
 	template <class Chunks>
 	Result<> take(Pooled<Chunks> &taken, Pool<Chunks> &own, Pool<Chunks> &spare, bool has_paid);
+	template <class Chunks>
+	RARE Result<Pooled<Chunks>> make_or_borrow(Pool<Chunks> &own, Pool<Chunks> &spare);
 	Result<> try_to_equip(Request &request, bool has_paid);
 	RARE Result<> pay_and_equip(Request &request, Patience patience);
 	RARE void unequip(Request &request);

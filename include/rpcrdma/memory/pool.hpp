@@ -91,8 +91,8 @@ public:
 	// Fails with no_memory, whatever the device may have said: the shortage can pass.
 	Result<Pooled<T>> take(shim_effort effort = SHIM_QUICK)
 	{
-		if (T *item = take_if_idle().leak()) [[likely]]
-			return Pooled<T>(item);
+		if (Pooled<T> item = take_if_idle()) [[likely]]
+			return item;
 		return grow(effort);
 	}
 
