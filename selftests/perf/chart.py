@@ -24,7 +24,7 @@ def draw(shares: dict[str, list[float]], setting: str) -> str:
              '<rect width="100%" height="100%" fill="white"/>',
              _text(16, 24, "Instructions for each operation", ' font-size="16" font-weight="bold"'),
              _text(16, 43, f"{setting}. Shorter is better.")]
-    for index, (name, colour) in enumerate({"in-tree (100%)": STOCK, **OURS}.items()):
+    for index, (name, colour) in enumerate({"stock (100%)": STOCK, **OURS}.items()):
         x = LEFT + 150 * index
         parts += [_bar(x, 56, BAR, colour), _text(x + 20, 68, name)]
     for index, (name, sides) in enumerate(shares.items()):
