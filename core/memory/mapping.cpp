@@ -84,7 +84,7 @@ u32 Mapping::entries_in_piece(u32 first) const
 }
 
 // Each piece has its extents in its own first entries, where unmapping needs them. A region needs
-// them all in one run.
+// them all in one run. The size of each piece is stored, so that a poll need not count it again.
 Result<> Mapping::map(shim_direction direction)
 {
 	direction_ = direction;
@@ -97,8 +97,10 @@ Result<> Mapping::map(shim_direction direction)
 			break;
 		}
 		first_extent_ = count == entries_ ? 0 : config_.parts;
-		if (first_extent_ != 0)
+		if (first_extent_ != 0) {
 			shim_dma_sg_copy_extents(table_, first, extents, first_extent_ + extents_);
+			shim_sg_store(table_, first_extent_ + first, count);
+		}
 		extents_ += extents;
 	}
 	return extents_ != 0 ? Result<>(Done{}) : Errno::no_buffers;
@@ -107,7 +109,7 @@ Result<> Mapping::map(shim_direction direction)
 void Mapping::unmap_up_to(u32 end)
 {
 	for (u32 first = 0, count = 0; first < end; first += count) {
-		count = entries_in_piece(first);
+		count = first_extent_ == 0 ? entries_ : shim_sg_load(table_, first_extent_ + first);
 		shim_dma_unmap_sg(device(), table_, first, count, direction_);
 	}
 	extents_ = 0;

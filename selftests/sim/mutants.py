@@ -128,6 +128,8 @@ MUTANTS = (
            "svcrdma/dropped_calls.cpp", "request.spare_pages.release();", ""),
     Mutant("memory", "a mapping that fails in a later piece keeps the earlier ones",
            "core/memory/mapping.cpp", "unmap_up_to(first);", "unmap_up_to(0);"),
+    Mutant("memory", "each piece of a mapping is unmapped with the size of the first",
+           "core/memory/mapping.cpp", "first_extent_ + first);", "first_extent_);"),
     Mutant("stall", "connections that stay untrusted are not counted",
            "svcrdma/backlog.cpp", "max_overdue = 24", "max_overdue = 240"),
     Mutant("stall", "one slow client may hold all pages",

@@ -171,6 +171,16 @@ u32 shim_sg_count_within(const struct scatterlist *table, u32 first, u32 count, 
 	return max(fitting, 1U);
 }
 
+void shim_sg_store(struct scatterlist *table, u32 entry, u32 number)
+{
+	table[entry].offset = number;
+}
+
+u32 shim_sg_load(const struct scatterlist *table, u32 entry)
+{
+	return table[entry].offset;
+}
+
 static __always_inline void visit_pages(struct scatterlist *entry, u32 count,
 					void (*visit)(struct page *))
 {

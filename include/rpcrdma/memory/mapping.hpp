@@ -38,7 +38,7 @@ public:
 			return {nullptr, {.piece_pages = 1}, parts};
 		}
 
-		// The extents of several pieces are gathered in a second half of the table.
+		// The extents and sizes of several pieces are kept in a second half of the table.
 		u32 entries() const { return plan.piece_pages == 0 ? parts : 2 * parts; }
 		u32 memory() const { return entries() * LAYOUT_SG_ENTRY_SIZE; }
 	};

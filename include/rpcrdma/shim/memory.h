@@ -51,6 +51,9 @@ u32 shim_sg_set_pages(struct scatterlist *table, u32 first, struct page *const *
 void shim_sg_set_buffer(struct scatterlist *table, u32 entry, const u8 *buffer, u32 length);
 /* How many of the entries lie within that many pages. It is at least one. */
 u32 shim_sg_count_within(const struct scatterlist *table, u32 first, u32 count, u32 pages);
+/* An entry that names no memory of its own has room for a number. */
+void shim_sg_store(struct scatterlist *table, u32 entry, u32 number);
+u32 shim_sg_load(const struct scatterlist *table, u32 entry);
 void shim_sg_get_pages(struct scatterlist *table, u32 first, u32 count);
 void shim_sg_put_pages(struct scatterlist *table, u32 first, u32 count);
 

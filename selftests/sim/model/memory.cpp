@@ -281,6 +281,17 @@ u32 shim_sg_count_within(const scatterlist *, u32, u32 count, u32 pages)
 	return std::min(count, pages);
 }
 
+void shim_sg_store(scatterlist *table, u32 entry, u32 number)
+{
+	REQUIRE(!table[entry].bytes, "a number in entry %u, which names memory", entry);
+	table[entry].length = number;
+}
+
+u32 shim_sg_load(const scatterlist *table, u32 entry)
+{
+	return table[entry].length;
+}
+
 void shim_sg_set_buffer(scatterlist *table, u32 entry, const u8 *buffer, u32 length)
 {
 	table[entry] = {
