@@ -45,12 +45,13 @@ def _load_with_meter(pair: Pair, module: str) -> None:
 
 def _count_in_one_boot(works: Sequence[Work], adapter: Adapter, our_mount: Mount) -> Counts:
     counts = {}
+    mounts: dict[str, Mount] = {"stock": lockstep.mounted, "ours": our_mount}
     with lockstep.running(adapter) as pair:
         for due in filter(None, lockstep.by_memory(pair, works)):
-            for module in POLL_FUNCTIONS:
+            for module, mounted in mounts.items():
                 progress(f"counting the poll of {module}")
                 _load_with_meter(pair, module)
-                with (our_mount if module == "ours" else lockstep.mounted)(pair):
+                with mounted(pair):
                     for one in due:
                         for side, cost in zip(SIDES, lockstep.measure(pair, one)):
                             counts[module, one, side] = cost.counters["poll_ns"] / 1000

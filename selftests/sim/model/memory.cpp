@@ -255,9 +255,14 @@ void shim_page_write(page *page, u32 offset, const u8 *from, u32 length)
 	memcpy(bytes_of(page, offset, length), from, length);
 }
 
+// sg_init_table() clears the entries.
 scatterlist *shim_sg_alloc(u32 entries, shim_effort effort)
 {
-	return static_cast<scatterlist *>(shim_alloc(entries * sizeof(scatterlist), effort));
+	auto *table = static_cast<scatterlist *>(shim_alloc(entries * sizeof(scatterlist), effort));
+
+	if (table)
+		std::fill_n(table, entries, scatterlist{});
+	return table;
 }
 
 // No two pages of the arena are adjacent.
