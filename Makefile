@@ -101,7 +101,7 @@ help:
 	@echo 'make test-hosts CLIENT=root@a SERVER=root@b EXPORT=/srv/x MOUNT=/mnt/x [DISRUPTIVE=1]'
 	@echo '                       the interoperability scenarios on two hosts of yours, over ssh'
 	@echo 'make bench [PARTS=..]  measure this module beside the stock one. The parts:'
-	@echo '                       adapter iommu mappings poll latency, only if named: profile poll-limits,'
+	@echo '                       adapter iommu mappings poll latency (and only if named: profile poll-limits)'
 	@echo '                       and on soft-RoCE: instructions sides clock memory scaling crowd locks'
 	@echo 'make bench-hosts ..    rates and latencies on two hosts, named as for test-hosts'
 	@echo 'make matrix            build checks and interoperability scenarios on each series'

@@ -51,7 +51,8 @@ def running(adapter: Adapter = Adapter()) -> Iterator[Pair]:
 
 def by_memory(pair: Pair, works: Sequence[Work]) -> Iterator[list[Work]]:
     """First those for a fresh server. For the others its free pages are scattered, for good."""
-    yield [one for one in works if one.memory != "scattered"]
+    if fresh := [one for one in works if one.memory != "scattered"]:
+        yield fresh
     if scattered := [one for one in works if one.memory == "scattered"]:
         pair.server.run(f"""
             mkdir {SIEVE}; mount -t ramfs sieve {SIEVE}

@@ -10,6 +10,7 @@ from guest.adapter.device import Adapter
 from guest.pair import PAIRINGS, Pair
 from lib import budget
 from lib.errors import check
+from system.support.faults import setting
 
 from . import guests, lockstep
 from .adapter import BOOTS, LARGE, OTHER_MEMORY
@@ -47,7 +48,7 @@ def _count_in_one_boot(works: Sequence[Work], adapter: Adapter, our_mount: Mount
     counts = {}
     mounts: dict[str, Mount] = {"stock": lockstep.mounted, "ours": our_mount}
     with lockstep.running(adapter) as pair:
-        for due in filter(None, lockstep.by_memory(pair, works)):
+        for due in lockstep.by_memory(pair, works):
             for module, mounted in mounts.items():
                 progress(f"counting the poll of {module}")
                 _load_with_meter(pair, module)
@@ -58,11 +59,11 @@ def _count_in_one_boot(works: Sequence[Work], adapter: Adapter, our_mount: Mount
     return counts
 
 
-def _measure(report: Report, setting: str, works: Sequence[Work], adapter: Adapter = Adapter(),
+def _measure(report: Report, label: str, works: Sequence[Work], adapter: Adapter = Adapter(),
              our_mount: Mount = lockstep.mounted) -> Counts:
     boots = [_count_in_one_boot(works, adapter, our_mount) for _ in range(BOOTS)]
     counts = {key: median(boot[key] for boot in boots) for key in boots[0]}
-    report.table(f"Thousands of instructions in the poll for each operation, {setting}: "
+    report.table(f"Thousands of instructions in the poll for each operation, {label}: "
                  f"stock / ours, medians of {BOOTS} boots.",
                  ["Work", "Client", "Server"],
                  ([one.name, *(f"{counts['stock', one, side]:.2f} / {counts['ours', one, side]:.2f}"
@@ -71,34 +72,34 @@ def _measure(report: Report, setting: str, works: Sequence[Work], adapter: Adapt
 
 
 def run(report: Report) -> None:
-    for setting, works, adapter in (
+    for label, works, adapter in (
             ("without an IOMMU", _at_depths(DIRECT, 4, 16), Adapter()),
             ("behind an IOMMU", _at_depths(DIRECT, 4), Adapter(iommu="lazy"))):
-        counts = _measure(report, setting, works, adapter)
+        counts = _measure(report, label, works, adapter)
         for one, side in itertools.product(works, SIDES):
             report.target(0 < counts["ours", one, side] <= counts["stock", one, side],
-                          f"{one.name}, {setting}, {side}: "
+                          f"{one.name}, {label}, {side}: "
                           "the poll does no more than stock's handlers")
 
 
 @contextlib.contextmanager
 def _mounted_with_large_budget(pair: Pair) -> Iterator[None]:
-    pair.server.run(f"echo {LARGE_BUDGET_MIB} >{budget.SYSCTL}")
-    with lockstep.mounted(pair):
+    with setting(pair.server, budget.SYSCTL, LARGE_BUDGET_MIB), lockstep.mounted(pair):
         yield
 
 
 @contextlib.contextmanager
 def _mounted_in_a_crowd(pair: Pair) -> Iterator[None]:
     """Under the least budget, 32 connections are a crowd, and the next gets a short Send Queue."""
-    usual = int(pair.server.run(f"cat {budget.SYSCTL}; echo {budget.LEAST_MIB} >{budget.SYSCTL}"))
-    for version, point in CROWD_MOUNTS.items():
-        pair.client.run(f"mkdir {point}; {pair.mount_command(version, 'nconnect=16', point=point)}")
-    share = budget.shares(pair.server)["connections"]
-    check(share.used >= share.limit // 16, f"those connections are no crowd: {share}")
-    with lockstep.mounted(pair):
-        pair.client.run(f"umount {' '.join(CROWD_MOUNTS.values())}")
-        pair.server.run(f"echo {usual} >{budget.SYSCTL}")
+    with contextlib.ExitStack() as mount:
+        with setting(pair.server, budget.SYSCTL, budget.LEAST_MIB):
+            for version, point in CROWD_MOUNTS.items():
+                command = pair.mount_command(version, "nconnect=16", point=point)
+                pair.client.run(f"mkdir {point}; {command}")
+            share = budget.shares(pair.server)["connections"]
+            check(share.used >= share.limit // 16, f"those connections are no crowd: {share}")
+            mount.enter_context(lockstep.mounted(pair))
+            pair.client.run(f"umount {' '.join(CROWD_MOUNTS.values())}")
         yield
 
 
